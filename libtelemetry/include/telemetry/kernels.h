@@ -1,0 +1,83 @@
+/* Kernel launches. Include <telemetry/telemetry.h>. */
+#ifndef TELEM_KERNELS_H
+#define TELEM_KERNELS_H
+
+#include <telemetry/types.h>
+
+TELEM_BEGIN_DECLS
+
+typedef struct telem_kernel {
+    uint32_t id;
+} telem_kernel;
+
+/* A launch whose timing arrived later, perhaps on another thread. */
+typedef struct telem_launch {
+    size_t size;
+    const uint64_t *values;
+    size_t value_count;
+    uint64_t start_ns;    /* on telem_now_ns()'s time line; TELEM_UNKNOWN: it ended just now */
+    uint64_t duration_ns; /* or TELEM_UNKNOWN */
+    uint64_t device;      /* or TELEM_UNKNOWN */
+    uint64_t stream;      /* or TELEM_UNKNOWN */
+    uint64_t span;        /* telem_span_current() at submission; TELEM_UNKNOWN: the caller's, now */
+    uint32_t tid;         /* the submitting thread; 0: the caller */
+} telem_launch;
+
+#define TELEM_LAUNCH_INIT                                                                          \
+    {                                                                                              \
+        sizeof(telem_launch), NULL, 0, TELEM_UNKNOWN, TELEM_UNKNOWN, TELEM_UNKNOWN, TELEM_UNKNOWN, \
+            TELEM_UNKNOWN, 0                                                                       \
+    }
+
+/*
+ * A kernel handle is its name, precision and keys; readers sum its figures by name and precision.
+ * Key lists end with NULL. All but `name` may be NULL. Returns the zero handle on failure.
+ */
+TELEM_API telem_kernel telem_kernel_register(const char *name, const char *precision,
+                                             const char *const *shape_keys,
+                                             const char *const *tuning_keys);
+
+/*
+ * Records a launch that ended just now. `values` holds the shape values, then the tuning values;
+ * with a wrong `value_count` the launch counts without them, and is an error. A duration of
+ * TELEM_UNKNOWN counts but enters no total and no percentile.
+ */
+TELEM_API void telem_kernel_launch(telem_kernel kernel, const uint64_t *values, size_t value_count,
+                                   uint64_t duration_ns);
+
+/* The same with no handle: the kernel is looked up without a lock, and registered at first use. */
+TELEM_API void telem_kernel_launch_named(const char *name, const char *precision,
+                                         const telem_value *shape, size_t shape_count,
+                                         const telem_value *tuning, size_t tuning_count,
+                                         uint64_t duration_ns);
+
+/* Records a launch in the current window, whenever it ran. One call for each launch. */
+TELEM_API void telem_kernel_record(telem_kernel kernel, const telem_launch *launch);
+
+/*
+ * Publishes `kernel` as the one that this thread submitted last, so that a snapshot can name a
+ * launch that never ends. Counts nothing.
+ */
+TELEM_API void telem_kernel_submitted(telem_kernel kernel);
+
+#ifdef TELEM_DISABLE
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* clang-format off */
+TELEM_API telem_kernel telem_kernel_register(const char *name, const char *precision,
+    const char *const *shape_keys, const char *const *tuning_keys)
+{ telem_kernel none = {0}; return none; }
+TELEM_API void telem_kernel_launch(telem_kernel kernel, const uint64_t *values, size_t value_count,
+    uint64_t duration_ns) {}
+TELEM_API void telem_kernel_launch_named(const char *name, const char *precision,
+    const telem_value *shape, size_t shape_count, const telem_value *tuning, size_t tuning_count,
+    uint64_t duration_ns) {}
+TELEM_API void telem_kernel_record(telem_kernel kernel, const telem_launch *launch) {}
+TELEM_API void telem_kernel_submitted(telem_kernel kernel) {}
+/* clang-format on */
+#pragma GCC diagnostic pop
+#endif
+
+TELEM_END_DECLS
+
+#endif

@@ -1,0 +1,116 @@
+/* Counters, gauges and timers. Include <telemetry/telemetry.h>. */
+#ifndef TELEM_METRICS_H
+#define TELEM_METRICS_H
+
+#include <telemetry/types.h>
+
+TELEM_BEGIN_DECLS
+
+/*
+ * Handles are valid on any thread, for the life of the process and in its forks. Calls on the zero
+ * handle do nothing; a handle that no registration returned is undefined behaviour.
+ */
+typedef struct telem_counter {
+    uint32_t id;
+} telem_counter;
+
+typedef struct telem_gauge {
+    uint32_t id;
+} telem_gauge;
+
+typedef struct telem_timer {
+    uint32_t id;
+} telem_timer;
+
+typedef struct telem_metric_options {
+    size_t size;
+    const char *unit; /* readers scale "bytes" and "ns" */
+    const char *help;
+    const telem_label *labels; /* in any order, each key once */
+    size_t label_count;
+    bool higher_is_better;
+    bool saturating;       /* counters: stick at UINT64_MAX instead of wrapping */
+    telem_combine combine; /* gauges */
+} telem_metric_options;
+
+#define TELEM_METRIC_OPTIONS_INIT                                                                  \
+    {                                                                                              \
+        sizeof(telem_metric_options), NULL, NULL, NULL, 0, false, false, TELEM_COMBINE_SUM         \
+    }
+
+/*
+ * A metric is its name and labels: registering it again takes no lock and returns the same handle,
+ * and the first options win. `options` may be NULL. Returns the zero handle if the name is empty or
+ * has another kind, a limit is reached, or nothing is exported.
+ */
+TELEM_API telem_counter telem_counter_register(const char *name,
+                                               const telem_metric_options *options);
+TELEM_API telem_gauge telem_gauge_register(const char *name, const telem_metric_options *options);
+TELEM_API telem_timer telem_timer_register(const char *name, const telem_metric_options *options);
+
+/*
+ * Adds `amount` to the counter. Wait-free after the thread's first use of this counter, and from
+ * then on safe in a signal handler unless the counter saturates.
+ */
+TELEM_API void telem_counter_add(telem_counter counter, uint64_t amount);
+
+/* A gauge is one value for all threads. It starts at 0, and a reset leaves it alone. */
+TELEM_API void telem_gauge_set(telem_gauge gauge, double value);
+TELEM_API void telem_gauge_add(telem_gauge gauge, double amount);
+
+/* Adds one sample to the timer's count, total and histogram. A duration of 0 counts. */
+TELEM_API void telem_timer_record(telem_timer timer, uint64_t duration_ns);
+
+#ifndef TELEM_DISABLE
+
+/* The calling thread's cells by handle, null where the library has to step in. Never null itself.
+ */
+extern TELEM_EXPORT __thread void **telem_cells_v1 __attribute__((tls_model("initial-exec")));
+
+static inline void telem_cell_add(uint64_t *cell, uint64_t amount) /* NOLINT(*-non-const-*) */
+{
+#ifdef __x86_64__
+    /* Only this thread writes the cell, so no lock; one instruction, so no signal can split it. */
+    __asm__ volatile("addq %1, %0" : "+m"(*cell) : "er"(amount) : "cc");
+#else
+    __atomic_fetch_add(cell, amount, __ATOMIC_RELAXED);
+#endif
+}
+
+static inline void telem_counter_add_inline(telem_counter counter, uint64_t amount)
+{
+#ifdef __cplusplus
+    uint64_t *cell = static_cast<uint64_t *>(telem_cells_v1[counter.id]);
+#else
+    uint64_t *cell = (uint64_t *)telem_cells_v1[counter.id];
+#endif
+
+    if (__builtin_expect(!!cell, 1))
+        telem_cell_add(cell, amount);
+    else if (counter.id)
+        telem_counter_add(counter, amount);
+}
+
+#define telem_counter_add(...) telem_counter_add_inline(__VA_ARGS__)
+
+#else
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* clang-format off */
+TELEM_API telem_counter telem_counter_register(const char *name, const telem_metric_options *options)
+{ telem_counter none = {0}; return none; }
+TELEM_API telem_gauge telem_gauge_register(const char *name, const telem_metric_options *options)
+{ telem_gauge none = {0}; return none; }
+TELEM_API telem_timer telem_timer_register(const char *name, const telem_metric_options *options)
+{ telem_timer none = {0}; return none; }
+TELEM_API void telem_counter_add(telem_counter counter, uint64_t amount) {}
+TELEM_API void telem_gauge_set(telem_gauge gauge, double value) {}
+TELEM_API void telem_gauge_add(telem_gauge gauge, double amount) {}
+TELEM_API void telem_timer_record(telem_timer timer, uint64_t duration_ns) {}
+/* clang-format on */
+#pragma GCC diagnostic pop
+#endif
+
+TELEM_END_DECLS
+
+#endif

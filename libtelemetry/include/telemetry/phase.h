@@ -1,0 +1,44 @@
+/* Named phases, timed for the segment and for an observer of the program's own. */
+#ifndef TELEM_PHASE_H
+#define TELEM_PHASE_H
+
+#include <telemetry/telemetry.h>
+
+TELEM_BEGIN_DECLS
+
+/* With `observe` NULL there is no observer. It is called under TELEM_OFF=1 too. */
+typedef struct telem_observer {
+    void *context;
+    int (*observe)(void *context, const char *phase, uint64_t elapsed_ns);
+} telem_observer;
+
+/* telem_now_ns(), or 0 without reading a clock if there is no observer and recording is off. */
+TELEM_API uint64_t telem_phase_start(telem_observer observer);
+
+/*
+ * Records the time since `start_ns`, 0 if that lies ahead, as a span on the timer `phase`, and
+ * tells the observer. Returns what the observer returns, or 0 with none. With no observer and
+ * recording off it reads no clock.
+ */
+TELEM_API int telem_phase_record(telem_observer observer, const char *phase, uint64_t start_ns);
+
+/* The same for a phase that took `elapsed_ns` and ended just now. */
+TELEM_API int telem_phase_record_elapsed(telem_observer observer, const char *phase,
+                                         uint64_t elapsed_ns);
+
+#ifdef TELEM_DISABLE
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* clang-format off */
+TELEM_API uint64_t telem_phase_start(telem_observer observer) { return 0; }
+TELEM_API int telem_phase_record(telem_observer observer, const char *phase, uint64_t start_ns)
+{ return 0; }
+TELEM_API int telem_phase_record_elapsed(telem_observer observer, const char *phase,
+    uint64_t elapsed_ns) { return 0; }
+/* clang-format on */
+#pragma GCC diagnostic pop
+#endif
+
+TELEM_END_DECLS
+
+#endif

@@ -1,0 +1,16 @@
+/*
+ * libtelemetry-reader: finds segments, takes snapshots, resets windows and iterates over records.
+ *
+ * A reader maps segments read-only and never waits for a producer. One thread at a time may use a
+ * reader and its cursors; different readers are independent. A call that fails returns NULL or
+ * -errno and fills `error`, which may be NULL. Structs that the library returns may grow at their
+ * end: reach them only through the pointers that it gives.
+ */
+#ifndef TELEM_READER_H
+#define TELEM_READER_H
+
+#include <telemetry/reader/cursor.h>
+#include <telemetry/reader/snapshot.h>
+#include <telemetry/reader/target.h>
+
+#endif

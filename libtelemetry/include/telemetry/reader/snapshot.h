@@ -1,0 +1,214 @@
+/* Snapshots, windows and snapshot JSON. Include <telemetry/reader.h>. */
+#ifndef TELEM_READER_SNAPSHOT_H
+#define TELEM_READER_SNAPSHOT_H
+
+#include <telemetry/reader/target.h>
+
+TELEM_BEGIN_DECLS
+
+/* Owns all that its calls return. Any number of threads may read one. */
+typedef struct telem_snapshot telem_snapshot;
+
+typedef enum telem_kind {
+    TELEM_KIND_COUNTER,
+    TELEM_KIND_GAUGE,
+    TELEM_KIND_TIMER,
+    TELEM_KIND_KERNEL
+} telem_kind;
+
+typedef struct telem_bucket {
+    uint64_t lowest_ns;
+    uint64_t highest_ns;
+    uint64_t count;
+} telem_bucket;
+
+/* Throughout, what is unknown or unset is NULL, TELEM_UNKNOWN or NaN. */
+typedef struct telem_metric {
+    telem_kind kind;
+    const char *name;
+    const telem_label *labels; /* sorted by key */
+    size_t label_count;
+    const char *precision; /* kernels */
+    const char *unit;
+    const char *help;
+    bool higher_is_better;
+    bool saturating;
+    telem_combine combine;
+    uint64_t value;       /* counters */
+    double level;         /* gauges */
+    uint64_t count;       /* timers and kernels, as is the rest */
+    uint64_t timed_count; /* those with a duration */
+    uint64_t total_ns;
+    const telem_bucket *buckets; /* non-empty ones, ascending */
+    size_t bucket_count;
+} telem_metric;
+
+typedef struct telem_launch_record {
+    const char *kernel;
+    const char *precision;
+    uint64_t time_ns; /* its start */
+    uint64_t duration_ns;
+    uint32_t pid;
+    uint32_t tid;
+    uint64_t device;
+    uint64_t stream;
+    const telem_value *shape;
+    size_t shape_count;
+    const telem_value *tuning;
+    size_t tuning_count;
+} telem_launch_record;
+
+typedef struct telem_submission {
+    const telem_label *labels; /* of its provider instance */
+    size_t label_count;
+    uint64_t time_ns;
+    uint32_t pid;
+    uint32_t tid;
+    const telem_range *ranges;
+    size_t range_count;
+} telem_submission;
+
+typedef struct telem_open_span {
+    const char *name; /* its timer's, or a mark's label */
+    uint32_t pid;
+    uint32_t tid;
+    uint32_t depth;
+    telem_span_kind kind;
+    uint64_t id;
+    uint64_t start_ns;
+    uint64_t elapsed_ns;
+} telem_open_span;
+
+/* A thread that has recorded and not ended, or that was there when its process ended. */
+typedef struct telem_thread {
+    const char *name;
+    uint32_t pid;
+    uint32_t tid;
+    const char *last_kernel;     /* launched or submitted last, whatever the window */
+    uint64_t last_kernel_age_ns; /* how long ago */
+} telem_thread;
+
+/* Recording calls that failed for one cause, such as "name_too_long". */
+typedef struct telem_error_count {
+    const char *cause;
+    uint64_t count;
+} telem_error_count;
+
+typedef struct telem_summary {
+    const char *window; /* NULL: the processes' whole lives, or a difference */
+    uint64_t duration_ns;
+    uint64_t dropped_launches;    /* left the rings, but are in the kernels' figures */
+    uint64_t dropped_submissions; /* left the rings, but are in their counter */
+    uint64_t dropped_samples;     /* missing from the figures */
+    size_t process_count;
+    size_t metric_count;
+    size_t launch_count;
+    size_t submission_count;
+    size_t open_span_count;
+    size_t thread_count;
+    size_t error_count;
+} telem_summary;
+
+#define TELEM_DEFAULT_WINDOW "default"
+
+/* Also lock the window, until telem_snapshot_commit() or telem_snapshot_free(). */
+#define TELEM_TAKE_FOR_RESET 0x1u
+/* Figures only: list no launches, submissions, open spans or threads, and count none as dropped. */
+#define TELEM_TAKE_FIGURES_ONLY 0x2u
+
+/*
+ * The figures since `window` was last reset, summed over the reader's processes. With `window` NULL
+ * they are those of the processes' whole lives, which no reset changes.
+ */
+TELEM_EXPORT telem_snapshot *telem_snapshot_take(telem_reader *reader, const char *window,
+                                                 unsigned flags, telem_error *error);
+
+/* The same for one process, by its index in telem_reader_process(). */
+TELEM_EXPORT telem_snapshot *telem_snapshot_take_process(telem_reader *reader, size_t index,
+                                                         const char *window, unsigned flags,
+                                                         telem_error *error);
+
+/*
+ * Resets the window of a snapshot taken TELEM_TAKE_FOR_RESET: the next starts at exactly the values
+ * that this one reports. Store the snapshot first, and a failure loses nothing. Fails for a
+ * filtered snapshot.
+ */
+TELEM_EXPORT int telem_snapshot_commit(telem_snapshot *snapshot, telem_error *error);
+
+/* Starts `window` afresh, discarding its figures. */
+TELEM_EXPORT int telem_reader_reset(telem_reader *reader, const char *window, telem_error *error);
+
+/* NULL is ignored. A window that was locked and not committed stays as it was. */
+TELEM_EXPORT void telem_snapshot_free(telem_snapshot *snapshot);
+
+/*
+ * What was recorded between two snapshots, process by process: one that `earlier` lacks counts from
+ * zero, and one that `later` lacks is left out. Gauges, open spans and threads are those of
+ * `later`.
+ */
+TELEM_EXPORT telem_snapshot *telem_snapshot_diff(const telem_snapshot *later,
+                                                 const telem_snapshot *earlier, telem_error *error);
+
+/* Keeps the metrics, launches and open spans whose name matches one of the fnmatch(3) `globs`. */
+TELEM_EXPORT void telem_snapshot_filter(telem_snapshot *snapshot, const char *const *globs,
+                                        size_t glob_count);
+
+TELEM_EXPORT const telem_summary *telem_snapshot_summary(const telem_snapshot *snapshot);
+
+/*
+ * Each returns NULL past the last. Metrics are sorted by kind, name, then labels or precision;
+ * launches and submissions by time; open spans by process, thread and depth.
+ */
+TELEM_EXPORT const telem_process *telem_snapshot_process(const telem_snapshot *snapshot,
+                                                         size_t index);
+TELEM_EXPORT const telem_metric *telem_snapshot_metric(const telem_snapshot *snapshot,
+                                                       size_t index);
+TELEM_EXPORT const telem_launch_record *telem_snapshot_launch(const telem_snapshot *snapshot,
+                                                              size_t index);
+TELEM_EXPORT const telem_submission *telem_snapshot_submission(const telem_snapshot *snapshot,
+                                                               size_t index);
+TELEM_EXPORT const telem_open_span *telem_snapshot_open_span(const telem_snapshot *snapshot,
+                                                             size_t index);
+TELEM_EXPORT const telem_thread *telem_snapshot_thread(const telem_snapshot *snapshot,
+                                                       size_t index);
+TELEM_EXPORT const telem_error_count *telem_snapshot_error(const telem_snapshot *snapshot,
+                                                           size_t index);
+
+/* The counter, gauge or timer with exactly these labels, in any order, or NULL. */
+TELEM_EXPORT const telem_metric *telem_snapshot_find(const telem_snapshot *snapshot,
+                                                     telem_kind kind, const char *name,
+                                                     const telem_label *labels, size_t label_count);
+
+/* The kernel with this name and precision, which may be NULL, or NULL. */
+TELEM_EXPORT const telem_metric *
+telem_snapshot_find_kernel(const telem_snapshot *snapshot, const char *name, const char *precision);
+
+/* Orders metrics as snapshots do; 0 means that they are the same metric. */
+TELEM_EXPORT int telem_metric_compare(const telem_metric *left, const telem_metric *right);
+
+/* The nearest-rank `percent` (0 to 100) to within 3.2 %, or TELEM_UNKNOWN with no samples. */
+TELEM_EXPORT uint64_t telem_metric_percentile(const telem_metric *metric, double percent);
+
+/* For a counter X_hits with a counter X_misses of the same labels: hits over both. Else NaN. */
+TELEM_EXPORT double telem_snapshot_hit_rate(const telem_snapshot *snapshot,
+                                            const telem_metric *hits);
+
+/* One line of snapshot JSON, without the newline. Release it with free(). */
+TELEM_EXPORT char *telem_snapshot_to_json(const telem_snapshot *snapshot, telem_error *error);
+
+/*
+ * Parses the JSON object at the start of `text`. With `consumed` NULL only white space may follow;
+ * otherwise it receives the object's end, or on failure the place of the fault.
+ */
+TELEM_EXPORT telem_snapshot *telem_snapshot_from_json(const char *text, size_t length,
+                                                      size_t *consumed, telem_error *error);
+
+/*
+ * Writes `text` as a JSON string, quotes included, with snprintf()'s contract; NULL gives null. A
+ * byte that is not UTF-8 becomes the four characters \xNN.
+ */
+TELEM_EXPORT size_t telem_json_quote(char *out, size_t capacity, const char *text);
+
+TELEM_END_DECLS
+
+#endif

@@ -1,0 +1,101 @@
+/* Finding segments and attaching to them. Include <telemetry/reader.h>. */
+#ifndef TELEM_READER_TARGET_H
+#define TELEM_READER_TARGET_H
+
+#include <telemetry/types.h>
+
+TELEM_BEGIN_DECLS
+
+typedef struct telem_error {
+    int code;           /* -errno; -ESRCH: the target matches nothing */
+    char message[1020]; /* the thing, the cause and the way out; may hold users' raw bytes */
+} telem_error;
+
+typedef enum telem_state {
+    TELEM_STATE_RUNNING,
+    TELEM_STATE_EXITED, /* in order */
+    TELEM_STATE_DEAD    /* no orderly exit was seen: a signal, _exit or exec */
+} telem_state;
+
+/* Times are on telem_now_ns()'s time line. What is not known is NULL or TELEM_UNKNOWN. */
+typedef struct telem_process {
+    const char *id; /* of its segment; unique */
+    const char *name;
+    const char *job;
+    const char *path;
+    uint32_t pid;
+    telem_state state;
+    uint64_t window_sequence; /* in a snapshot: how often the window was reset */
+    uint64_t start_ns;
+    uint64_t start_unix_ns;
+    uint64_t now_ns; /* when it was read; its exit if it has exited; when a copy was saved */
+    uint64_t last_record_ns; /* in a snapshot: the newest launch, record or open span */
+    uint64_t used_bytes;     /* of the file system */
+    bool memory_partial;     /* the table of live storages overflowed: memory gauges read low */
+} telem_process;
+
+typedef struct telem_reader telem_reader;
+
+/* With no target, attach to every process rather than to the only one. */
+#define TELEM_ATTACH_ALL 0x1u
+/* Succeed even if nothing matches yet. */
+#define TELEM_ATTACH_EMPTY 0x2u
+
+/*
+ * Attaches to `target`: a PID, the path of a segment or saved copy, a job (all its processes) or a
+ * name (its live processes, else the latest ended one). `pid:`, `job:` and `name:` settle an
+ * ambiguity, which is otherwise an error. NULL means the only candidate. A NULL `directory` is
+ * $TELEM_DIR or the default.
+ */
+TELEM_EXPORT telem_reader *telem_reader_attach(const char *directory, const char *target,
+                                               unsigned flags, telem_error *error);
+
+/* Attaches to the calling process, which must have made its segment. */
+TELEM_EXPORT telem_reader *telem_reader_attach_self(telem_error *error);
+
+/* Snapshots outlive their reader; cursors must be closed first. NULL is ignored. */
+TELEM_EXPORT void telem_reader_close(telem_reader *reader);
+
+/*
+ * Looks for the target again: adds the processes that have started, and brings states and names up
+ * to date. A process that has ended and whose segment is gone, or that no longer matches, stays for
+ * one more refresh, so that its last figures can be read. Returns 0 or -errno.
+ */
+TELEM_EXPORT int telem_reader_refresh(telem_reader *reader, telem_error *error);
+
+/* The processes, oldest first; NULL past the last. Valid until the next refresh. */
+TELEM_EXPORT const telem_process *telem_reader_process(const telem_reader *reader, size_t index);
+
+typedef struct telem_remark {
+    const char *message;
+    bool skipped; /* a file that is no readable segment; otherwise a warning */
+} telem_remark;
+
+/* What the last attach or refresh had to say; NULL past the last. Valid until the next refresh. */
+TELEM_EXPORT const telem_remark *telem_reader_remark(const telem_reader *reader, size_t index);
+
+/* Writes a compact copy of the reader's segments to `fd`. The file is a target on any machine. */
+TELEM_EXPORT int telem_reader_save(telem_reader *reader, int fd, telem_error *error);
+
+/*
+ * Removes the segments of ended processes, with their windows, and what killed processes left half
+ * made. Jobs that still run are spared. Returns the number of segments removed, or -errno;
+ * `freed_bytes` may be NULL.
+ */
+TELEM_EXPORT int telem_collect_garbage(const char *directory, uint64_t *freed_bytes,
+                                       telem_error *error);
+
+typedef struct telem_job telem_job;
+
+/* Makes the job `name` count as running, also between its processes, until released or death. */
+TELEM_EXPORT telem_job *telem_job_hold(const char *directory, const char *name, telem_error *error);
+
+/* Ends the hold and removes the job's segments, live ones too. NULL is ignored. */
+TELEM_EXPORT void telem_job_release(telem_job *job);
+
+/* "running", "exited" or "dead". */
+TELEM_EXPORT const char *telem_state_name(telem_state state);
+
+TELEM_END_DECLS
+
+#endif

@@ -1,0 +1,117 @@
+/* Spans, marks and sessions. Include <telemetry/telemetry.h>. */
+#ifndef TELEM_SPANS_H
+#define TELEM_SPANS_H
+
+#include <telemetry/metrics.h>
+#include <telemetry/types.h>
+
+TELEM_BEGIN_DECLS
+
+/* An open span. Read its fields; only the library writes them. */
+typedef struct telem_span {
+    uint64_t id;     /* unique in the process; 0 once ended, or if nothing is recorded */
+    uint64_t parent; /* the span that was innermost on the thread at its begin, or 0 */
+    uint64_t start_ns;
+    uint64_t opaque[2];
+} telem_span;
+
+/*
+ * Add to a telem_span_kind for a span that may end on any thread. It has a parent, but is nobody's
+ * parent and is not listed among the open spans.
+ */
+#define TELEM_SPAN_DETACHED 0x4u
+
+/*
+ * Opens a span of kind function on this thread. With the zero handle, and so with recording off,
+ * it reads no clock. Past the limit of depth a span is detached, and an error is counted.
+ */
+TELEM_API telem_span telem_span_begin(telem_timer timer);
+
+/* The same with `flags`: a telem_span_kind, and perhaps TELEM_SPAN_DETACHED. */
+TELEM_API telem_span telem_span_begin_as(telem_timer timer, unsigned flags);
+
+/*
+ * Opens a mark: a span with a label of the moment and no timer. The label is copied, unless
+ * recording is off. It may be NULL, and must be for a detached mark, which has nowhere to keep it:
+ * see telem_mark_end().
+ */
+TELEM_API telem_span telem_mark_begin(const char *label, unsigned flags);
+
+/*
+ * Ends a span or mark: feeds its timer and leaves a record. Spans may end in any order. Returns
+ * false, and records nothing, for one that has ended, is from an earlier session or from before a
+ * fork, or is another thread's and not detached (it then stays open, and an error is counted).
+ */
+TELEM_API bool telem_span_end(telem_span *span);
+
+/* As telem_span_end(), but the record bears `label`. */
+TELEM_API bool telem_mark_end(telem_span *span, const char *label);
+
+/* Ends a span and records nothing. */
+TELEM_API void telem_span_cancel(telem_span *span);
+
+/* Leaves a mark that has no duration. */
+TELEM_API void telem_mark_instant(const char *label);
+
+/* The time since the begin, or TELEM_UNKNOWN if the span has ended or is of an earlier session. */
+TELEM_API uint64_t telem_span_elapsed_ns(const telem_span *span);
+
+/* The id of this thread's innermost open span, or 0. */
+TELEM_API uint64_t telem_span_current(void);
+
+/*
+ * Begins a new session for all threads; the first starts by itself. `label` may be NULL. Takes a
+ * lock, and 32 bytes of the segment for good. Returns 0 or -errno.
+ */
+TELEM_API int telem_session_begin(const char *label);
+
+#ifndef TELEM_DISABLE
+
+/* One use of TELEM_SPAN: `*site` is 0, or the timer's id with bit 32 set. */
+static inline telem_span telem_span_begin_site(uint64_t *site, const char *name) /* NOLINT */
+{
+    /* Acquire: a thread that finds the id must also find the registration behind it. */
+    uint64_t known = __atomic_load_n(site, __ATOMIC_ACQUIRE);
+    telem_timer timer;
+
+    if (__builtin_expect(!known, 0)) {
+        known = telem_timer_register(name, NULL).id | UINT64_C(1) << 32;
+        __atomic_store_n(site, known, __ATOMIC_RELEASE);
+    }
+    timer.id = known & UINT32_MAX;
+    return telem_span_begin(timer);
+}
+
+#define TELEM_SPAN_NUMBERED(name, number)                                                          \
+    static uint64_t telem_site_##number;                                                           \
+    __attribute__((cleanup(telem_span_end), unused)) telem_span telem_scope_##number =             \
+        telem_span_begin_site(&telem_site_##number, "" name)
+#define TELEM_SPAN_EXPANDED(name, number) TELEM_SPAN_NUMBERED(name, number)
+
+/* A span on the timer `name`, a string literal, that ends with the enclosing scope. */
+#define TELEM_SPAN(name) TELEM_SPAN_EXPANDED(name, __COUNTER__)
+
+#else
+#define TELEM_SPAN(name) (void)sizeof("" name)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* clang-format off */
+TELEM_API telem_span telem_mark_begin(const char *label, unsigned flags)
+{ telem_span none = {0, 0, 0, {0, 0}}; return none; }
+TELEM_API telem_span telem_span_begin(telem_timer timer) { return telem_mark_begin(NULL, 0); }
+TELEM_API telem_span telem_span_begin_as(telem_timer timer, unsigned flags)
+{ return telem_mark_begin(NULL, 0); }
+TELEM_API bool telem_span_end(telem_span *span) { return false; }
+TELEM_API bool telem_mark_end(telem_span *span, const char *label) { return false; }
+TELEM_API void telem_span_cancel(telem_span *span) {}
+TELEM_API void telem_mark_instant(const char *label) {}
+TELEM_API uint64_t telem_span_elapsed_ns(const telem_span *span) { return TELEM_UNKNOWN; }
+TELEM_API uint64_t telem_span_current(void) { return 0; }
+TELEM_API int telem_session_begin(const char *label) { return 0; }
+/* clang-format on */
+#pragma GCC diagnostic pop
+#endif
+
+TELEM_END_DECLS
+
+#endif

@@ -1,0 +1,9 @@
+public_include = include_directories('include')
+install_subdir('include/telemetry', install_dir: get_option('includedir'),
+  exclude_files: with_tools ? [] : ['reader.h'],
+  exclude_directories: with_tools ? [] : ['reader'])
+
+subdir('record')
+if with_tools
+  subdir('read')
+endif

@@ -1,0 +1,1 @@
+telemetry_dep = declare_dependency(include_directories: public_include)

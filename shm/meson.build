@@ -1,0 +1,1 @@
+shm_dep = declare_dependency()
