@@ -1,0 +1,37 @@
+/* Exports the records of a reader's processes as a timeline. */
+#ifndef TELEM_TRACE_TRACE_H
+#define TELEM_TRACE_TRACE_H
+
+#include <stdio.h>
+
+#include <telemetry/reader.h>
+
+enum trace_format { TRACE_CHROME, TRACE_JSONL };
+
+/* All zero means everything that the rings hold, once, as Chrome trace JSON. */
+struct trace_options {
+    enum trace_format format;
+    /* Unless 0: leave out what ended more than this long before the target's present or end. */
+    uint64_t last_ns;
+    /*
+     * Unless NULL: follow the producers, refreshing the reader, until this returns false, and then
+     * write what is left. It is asked every few milliseconds and must not block. `running` says
+     * whether any of the reader's processes still runs.
+     */
+    bool (*keep_following)(void *context, bool running);
+    void *context;
+};
+
+struct trace_totals {
+    uint64_t records; /* written */
+    uint64_t lost;    /* left a ring before they were read */
+};
+
+/*
+ * Writes one whole trace to `out` and flushes it. Returns 0, or -errno with `error` filled, a
+ * failed write included. `totals` may be NULL.
+ */
+int trace_write(telem_reader *reader, FILE *out, const struct trace_options *options,
+                struct trace_totals *totals, telem_error *error);
+
+#endif
