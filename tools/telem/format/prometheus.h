@@ -1,0 +1,28 @@
+/* The Prometheus text format, version 0.0.4. docs/prometheus.md specifies names and labels. */
+#ifndef TELEM_FORMAT_PROMETHEUS_H
+#define TELEM_FORMAT_PROMETHEUS_H
+
+#include <stdio.h>
+
+#include <telemetry/reader.h>
+
+#define PROMETHEUS_DEFAULT_MAX_SERIES 100000
+
+struct prometheus_scrape {
+    const telem_snapshot *const *snapshots; /* of one process each, over its whole life */
+    size_t snapshot_count;
+    uint64_t max_series; /* earlier snapshots are served first */
+    uint64_t skipped_files;
+};
+
+/* The scrape's text, which has no final NUL, or NULL without memory. Release it with free(). */
+char *prometheus_text(const struct prometheus_scrape *scrape, size_t *length);
+
+/*
+ * Writes a scrape of the reader's processes to `out`: with `glob_count` above 0, only the metrics
+ * that match. Returns 0, or -errno with `error` filled. The caller checks `out` for failed writes.
+ */
+int prometheus_print(FILE *out, telem_reader *reader, const char *const *globs, size_t glob_count,
+                     telem_error *error);
+
+#endif
