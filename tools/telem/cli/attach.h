@@ -1,0 +1,28 @@
+/* Attaching to a TARGET, with the reader's remarks and errors passed on to stderr. */
+#ifndef CLI_ATTACH_H
+#define CLI_ATTACH_H
+
+#include <telemetry/reader.h>
+
+#include "cli/message.h"
+
+static inline void attach_print_remarks(const telem_reader *reader)
+{
+    for (size_t i = 0; telem_reader_remark(reader, i); i++)
+        remark("%s", telem_reader_remark(reader, i)->message);
+}
+
+/* As telem_reader_attach() in the usual directory. Has said why if it returns NULL. */
+static inline telem_reader *attach_target(const char *target, unsigned flags)
+{
+    telem_error error;
+    telem_reader *reader = telem_reader_attach(NULL, target, flags, &error);
+
+    if (reader)
+        attach_print_remarks(reader);
+    else
+        fail("%s", error.message);
+    return reader;
+}
+
+#endif

@@ -1,0 +1,57 @@
+/* The table of commands, from which parsing, help, the man page and completion all come. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "cli/arguments.h"
+
+struct command_option {
+    const char *name; /* "output" for --output */
+    char letter;      /* 'o' for -o, or 0 */
+    /* NULL for a flag. Completion knows "FILE", and choices written as "chrome|jsonl". */
+    const char *value;
+    const char *help; /* a phrase in lower case, without a full stop */
+};
+
+struct command_example {
+    const char *line;    /* "telem list --json" */
+    const char *purpose; /* a sentence */
+};
+
+struct command {
+    const char *name;
+    const char *summary;     /* a phrase in lower case, of at most 64 characters */
+    const char *usage;       /* what follows the name: "[TARGET] [OPTION]..." */
+    const char *description; /* sentences; wrapped when printed, and '\n' starts a paragraph */
+    const struct command_option *options;   /* ends with {0}; may be NULL */
+    const struct command_example *examples; /* ends with {0} */
+    size_t min_operands;
+    size_t max_operands;
+    /* What follows "--" is a program to run. With no operands allowed, "--" may be left out. */
+    bool takes_program;
+    int usage_status; /* the exit status for bad arguments, if not STATUS_ERROR */
+    int (*run)(const struct arguments *arguments); /* returns the exit status */
+};
+
+#define COMMAND_DECLARE(name) extern const struct command command_##name __attribute__((weak))
+COMMAND_DECLARE(list);
+COMMAND_DECLARE(snapshot);
+COMMAND_DECLARE(reset);
+COMMAND_DECLARE(run);
+COMMAND_DECLARE(gc);
+COMMAND_DECLARE(env);
+COMMAND_DECLARE(trace);
+COMMAND_DECLARE(report);
+COMMAND_DECLARE(save);
+COMMAND_DECLARE(top);
+COMMAND_DECLARE(serve);
+COMMAND_DECLARE(bench);
+COMMAND_DECLARE(compare);
+COMMAND_DECLARE(check);
+
+/* The commands in the order of the help; NULL past the last. */
+const struct command *command_at(size_t index);
+
+/* NULL if there is none of this name. */
+const struct command *command_find(const char *name);
+
+#endif

@@ -1,0 +1,17 @@
+/* The text of --help and --version. */
+#ifndef CLI_HELP_H
+#define CLI_HELP_H
+
+#include "cli/command.h"
+#include "format/text.h"
+
+/* Paragraphs that the overview and the man page share. */
+extern const char help_purpose[];
+extern const char help_targets[];
+extern const char help_statuses[];
+
+void help_overview(struct text *out);
+void help_command(struct text *out, const struct command *command);
+void help_version(struct text *out);
+
+#endif

@@ -1,0 +1,72 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/message.h"
+
+static bool give_up(struct output *output)
+{
+    if (!output->failed)
+        fail("cannot write to %s: %s", output->path ? output->path : "standard output",
+             strerror(errno));
+    output->failed = true;
+    return false;
+}
+
+bool output_open(struct output *output, const char *path)
+{
+    struct stat file;
+
+    *output = (struct output){.fd = STDOUT_FILENO};
+    if (!path || strcmp(path, "-") == 0)
+        return true;
+    output->path = path;
+    output->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+    if (output->fd < 0)
+        return give_up(output);
+    output->stale = fstat(output->fd, &file) == 0 && S_ISREG(file.st_mode);
+    return true;
+}
+
+bool output_write(struct output *output, struct text *text)
+{
+    size_t done = 0;
+
+    if (output->stale && ftruncate(output->fd, 0) != 0)
+        give_up(output);
+    output->stale = false;
+    while (!output->failed && done < text->length) {
+        ssize_t written = write(output->fd, text->data + done, text->length - done);
+
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            give_up(output);
+    }
+    text_clear(text);
+    return !output->failed;
+}
+
+bool output_close(struct output *output)
+{
+    if (output->path && output->fd >= 0 && close(output->fd) != 0)
+        give_up(output);
+    output->fd = -1;
+    return !output->failed;
+}
+
+bool output_all(const char *path, struct text *text)
+{
+    struct output output;
+
+    if (output_open(&output, path))
+        output_write(&output, text);
+    return output_close(&output);
+}

@@ -1,0 +1,29 @@
+/* Checked output to stdout or a file. Every call that returns false has said why, once. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include "format/text.h"
+
+struct output {
+    int fd;
+    const char *path; /* NULL: stdout */
+    bool failed;
+    bool stale; /* the file still holds what it held before */
+};
+
+/*
+ * A `path` of NULL or "-" is stdout. A file keeps its old contents until the first write, so open
+ * it before long work: a bad path then fails early, and a failure of the work destroys nothing.
+ */
+bool output_open(struct output *output, const char *path);
+
+/* Writes all of `text`, unbuffered, and empties it. Write an empty one before using `fd`. */
+bool output_write(struct output *output, struct text *text);
+
+/* False if this or any write failed. */
+bool output_close(struct output *output);
+
+/* Opens, writes and closes. */
+bool output_all(const char *path, struct text *text);
+
+#endif

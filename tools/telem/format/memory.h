@@ -1,0 +1,15 @@
+/* Allocation that never returns NULL: out of memory, telem says so and exits with status 2. */
+#ifndef FORMAT_MEMORY_H
+#define FORMAT_MEMORY_H
+
+#include <stddef.h>
+
+void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+char *memory_copy_string(const char *string) __attribute__((returns_nonnull));
+
+/* Returns the array `items`, grown if need be to hold `needed` of them. */
+void *memory_reserve(void *items, size_t *capacity, size_t needed, size_t size)
+    __attribute__((returns_nonnull));
+
+#endif

@@ -1,0 +1,32 @@
+/* The adapters that are installed, and the environment that loads them into a program. */
+#ifndef JOB_ADAPTERS_H
+#define JOB_ADAPTERS_H
+
+#include <telemetry/reader.h>
+
+#include "cli/command.h"
+
+enum { ADAPTER_COUNT = 3 };
+
+/* The option of every command that runs a program. */
+#define ADAPTERS_OPTION                                                                            \
+    {                                                                                              \
+        "adapters", 0, "LIST",                                                                     \
+            "which of opencl, nvtx and cuda to load, with commas, or none; default: all that are " \
+            "installed"                                                                            \
+    }
+
+struct adapters {
+    char *settings[ADAPTER_COUNT]; /* "VARIABLE=value", or NULL for an adapter that is off */
+    bool listed;                   /* the user chose them */
+};
+
+/* `list` is the value of --adapters, or NULL. Has said why, and holds nothing, if it fails. */
+bool adapters_choose(struct adapters *adapters, const char *list);
+
+/* Says on stderr which adapters attached to the snapshot's processes, and which could not. */
+void adapters_report(const struct adapters *adapters, const telem_snapshot *snapshot);
+
+void adapters_free(struct adapters *adapters);
+
+#endif

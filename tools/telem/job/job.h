@@ -1,0 +1,51 @@
+/* Runs a program, with all its children, as a job of its own. */
+#ifndef JOB_JOB_H
+#define JOB_JOB_H
+
+#include <telemetry/reader.h>
+
+#include "format/text.h"
+#include "job/adapters.h"
+
+struct job;
+
+struct job_options {
+    char *const *program;            /* argv; looked up in PATH */
+    const struct adapters *adapters; /* NULL: none */
+    char *const *defaults; /* "VARIABLE=value" unless it is set already; ends with NULL, or NULL */
+    bool null_stdin;       /* the program reads /dev/null */
+    int stdout_fd;         /* where the program's stdout goes; 0: to telem's */
+    unsigned take_flags;   /* for the final snapshot: TELEM_TAKE_FIGURES_ONLY or 0 */
+
+    /* If set, called once the program has started, with a reader of the job. It may poll the job.
+     */
+    void (*watch)(void *context, struct job *job, telem_reader *reader);
+    void *context;
+};
+
+struct job_result {
+    int status;      /* the program's, 128 + its signal, or 125 to 127 if job_run() failed */
+    int signal;      /* that killed the program, or 0 */
+    int interrupted; /* the SIGINT, SIGTERM, SIGHUP or SIGQUIT that telem got meanwhile, or 0 */
+    uint64_t wall_ns;
+    uint64_t user_ns; /* these three include the children that the program waited for */
+    uint64_t system_ns;
+    uint64_t peak_rss_bytes;
+    /* The whole lives of the job's processes, of which there may be none. The caller frees it. */
+    telem_snapshot *snapshot;
+};
+
+/*
+ * Runs the program to its end, passing on signals, takes the snapshot and removes the job's
+ * segments. Returns true however the program ended; false, having said why and with no snapshot, if
+ * it could not be run or read.
+ */
+bool job_run(const struct job_options *options, struct job_result *result);
+
+/* For `watch`: whether the job still runs. Never blocks. */
+bool job_is_running(struct job *job);
+
+/* Appends "exited with status 3" or "was killed by SIGSEGV (Segmentation fault)". */
+void job_describe_end(struct text *out, const struct job_result *result);
+
+#endif

@@ -1,0 +1,32 @@
+fs = import('fs')
+
+telem_sources = files(run_command('find', '.', '-name', '*.c', '!', '-path', './main.c',
+  '!', '-path', './manual/*', check: true).stdout().split())
+telem_include = include_directories('.')
+telem_deps = [reader_dep, json_dep, math_dep, threads_dep, dependency('ncursesw'),
+  dependency('libmicrohttpd')]
+
+if not is_variable('libreader')
+  telem_deps += declare_dependency(link_args: '-Wl,--warn-unresolved-symbols')
+endif
+
+if fs.exists('web/meson.build')
+  subdir('web')
+endif
+
+# telem finds its libraries and adapters from where it lies, so an installed tree can be moved.
+bindir_to_libdir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
+
+telem_lib = static_library('telem', telem_sources,
+  c_args: ['-DTELEM_BINDIR_TO_LIBDIR="@0@"'.format(bindir_to_libdir)],
+  include_directories: telem_include,
+  dependencies: telem_deps)
+telem_lib_dep = declare_dependency(link_whole: telem_lib, include_directories: telem_include,
+  dependencies: telem_deps)
+
+telem = executable('telem', 'main.c',
+  dependencies: telem_lib_dep,
+  install: true,
+  install_rpath: '$ORIGIN' / bindir_to_libdir)
