@@ -1,0 +1,96 @@
+"""Runs benchmark groups. Exit status: 0 all targets met, 1 one was missed, 2 a group failed."""
+
+import argparse
+import contextlib
+import os
+import runpy
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Optional
+
+from . import Bench, Failed, Figure, Skipped
+
+GROUPS_DIR = Path(__file__).resolve().parents[1]
+
+
+def print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    for first, *rest in rows:
+        cells = [cell.rjust(width) for cell, width in zip(rest, widths[1:])]
+        print("  " + "  ".join([first.ljust(widths[0]), *cells]).rstrip())
+    print()
+
+
+def middle_half(figure: Figure) -> str:
+    if len(figure.samples) < 4:
+        return ""
+    low, _, high = statistics.quantiles(figure.samples)
+    return f"{low:,.2f} to {high:,.2f}"
+
+
+def print_results(bench: Bench) -> None:
+    print_table([["", "median", "middle half"]] + [
+        [name, f"{figure.median:,.2f} {figure.unit}", middle_half(figure)]
+        for name, figure in bench.figures.items()])
+    if bench.verdicts:
+        print_table([[verdict.subject, verdict.measured, verdict.target,
+                      "met" if verdict.met else "MISSED"] for verdict in bench.verdicts])
+
+
+def run_group(name: str, build: Path, prefix: Optional[Path]) -> int:
+    print(name, flush=True)
+    environment = dict(os.environ)
+    try:
+        with contextlib.ExitStack() as cleanup:
+            os.environ["TELEM_DIR"] = cleanup.enter_context(
+                tempfile.TemporaryDirectory(prefix="telem-bench-", dir="/dev/shm"))
+            scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="telem-bench-"))
+            bench = Bench(build, prefix, Path(scratch), cleanup)
+            script = GROUPS_DIR / f"{name}.py"
+            if script.exists():
+                runpy.run_path(str(script))["run"](bench)
+            else:
+                bench.relay(bench.program(name))
+    except Skipped as reason:
+        print(f"  skipped: {reason}\n")
+        return 0
+    except (Failed, OSError, subprocess.SubprocessError) as cause:
+        print(f"  FAILED: {cause}\n")
+        return 2
+    finally:
+        os.environ.clear()
+        os.environ.update(environment)
+    print_results(bench)
+    return 0 if all(verdict.met for verdict in bench.verdicts) else 1
+
+
+def search_first(variable: str, folder: Path) -> None:
+    os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+
+
+def main() -> int:
+    known = sorted({path.stem for path in GROUPS_DIR.iterdir()
+                    if path.suffix in (".py", ".c", ".cpp")})
+    parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
+    parser.add_argument("--build", type=os.path.abspath, required=True)
+    parser.add_argument("--prefix", type=os.path.abspath, help="the installed tree to measure")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(known))
+    options = parser.parse_args()
+    for name in set(options.groups) - set(known):
+        parser.error(f"no group '{name}'; there are: {', '.join(known)}")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in [name for name in os.environ if name.startswith("TELEM_")]:
+        del os.environ[name]
+    prefix = Path(options.prefix) if options.prefix else None
+    if prefix:
+        search_first("PATH", prefix / "bin")
+        search_first("LD_LIBRARY_PATH", prefix / "lib")
+    return max(run_group(name, Path(options.build), prefix) for name in options.groups or known)
+
+
+sys.exit(main())

@@ -1,0 +1,55 @@
+/* Each call is one line of tab-separated words, which Bench.relay() reads. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "bench.h"
+
+void bench_figure(const char *name, double value, const char *unit)
+{
+    printf("figure\t%s\t%.17g\t%s\n", name, value, unit);
+}
+
+void bench_measure(const struct bench_case *cases, size_t count, const char *unit, unsigned rounds)
+{
+    for (size_t round = 0; round <= rounds; round++) {
+        for (size_t turn = 0; turn < count; turn++) {
+            const struct bench_case *next = &cases[(round + turn) % count];
+            double value = next->sample(next->context);
+
+            if (round > 0)
+                bench_figure(next->name, value, unit);
+        }
+    }
+}
+
+void bench_faster(const char *ours, const char *peer, double factor)
+{
+    printf("faster\t%s\t%s\t%g\n", ours, peer, factor);
+}
+
+void bench_within(const char *ours, const char *peer, double factor)
+{
+    printf("within\t%s\t%s\t%g\n", ours, peer, factor);
+}
+
+void bench_under(const char *name, double limit)
+{
+    printf("under\t%s\t%.17g\n", name, limit);
+}
+
+void bench_check(bool holds, const char *what)
+{
+    if (!holds) {
+        fprintf(stderr, "check failed: %s\n", what);
+        exit(2);
+    }
+}
+
+uint64_t bench_now_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}

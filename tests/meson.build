@@ -1,0 +1,64 @@
+# Each area's meson.build adds to these three tables; `meson test NAME` runs one entry.
+#
+#   criterion_tests += {'window': {'sources': files('window.c'), 'dependencies': [reader_dep]}}
+#   test_programs += {'writer': {'sources': files('writer.c'), 'dependencies': [telemetry_dep]}}
+#   pytest_tests += {'cli': {'path': meson.current_source_dir()}}
+#
+# The first two take any argument of executable(). Criterion tests also get support/support.h.
+# Programs land in BUILD/tests/, where support_program() and the `program` fixture find them.
+# Tests may name 'timeout' (seconds) and 'depends' (further targets). Names are unique across tables.
+criterion_tests = {}
+test_programs = {}
+pytest_tests = {}
+
+fs = import('fs')
+python = find_program('/usr/bin/python3', 'python3', required: false)
+criterion_dep = dependency('criterion', required: get_option('tests'))
+
+if get_option('bench').enabled()
+  subdir('bench')
+endif
+if not criterion_dep.found()
+  subdir_done()
+endif
+
+# Without these, Criterion exits 0 after a leak or undefined behaviour.
+test_env = environment({
+  'ASAN_OPTIONS': 'abort_on_error=1',
+  'UBSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1:print_stacktrace=1',
+  'PYTHONDONTWRITEBYTECODE': '1',
+  'TEST_TELEM': meson.project_build_root() / 'tools/telem/telem',
+  'TEST_BUILD_DIR': meson.project_build_root(),
+  'TEST_SOURCE_DIR': meson.project_source_root(),
+})
+
+subdir('process/support')
+areas = run_command('find', 'unit', 'process', '-mindepth', '2', '-maxdepth', '2', '-name',
+  'meson.build', '-printf', '%h\n', check: false).stdout().split()
+foreach area : areas + ['model', 'fuzz']
+  if area != 'process/support' and fs.exists(area / 'meson.build')
+    subdir(area)
+  endif
+endforeach
+
+test_depends = is_variable('telem') ? [telem] : []
+foreach name, arguments : test_programs
+  test_depends += executable(name, kwargs: arguments)
+endforeach
+
+foreach name, entry : criterion_tests
+  arguments = {'dependencies': [support_dep, entry.get('dependencies', [])]}
+  foreach key, value : entry
+    if key not in ['dependencies', 'depends', 'timeout']
+      arguments += {key: value}
+    endif
+  endforeach
+  test(name, executable('test-' + name, kwargs: arguments), suite: 'criterion', env: test_env,
+    depends: test_depends + entry.get('depends', []), timeout: entry.get('timeout', 300))
+endforeach
+
+foreach name, entry : python.found() ? pytest_tests : {}
+  test(name, python, args: ['-m', 'pytest', entry['path']], suite: 'pytest', env: test_env,
+    depends: test_depends + entry.get('depends', []), timeout: entry.get('timeout', 300),
+    priority: 1)
+endforeach

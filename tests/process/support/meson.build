@@ -1,0 +1,8 @@
+support_dep = declare_dependency(
+  link_with: static_library('support', 'directory.c', 'process.c',
+    c_args: ['-DBUILD_DIR="@0@"'.format(meson.project_build_root())],
+    dependencies: criterion_dep),
+  include_directories: [root_include, include_directories('..')],
+  dependencies: [criterion_dep, threads_dep])
+
+criterion_tests += {'support': {'sources': files('support_test.c')}}
