@@ -149,7 +149,10 @@ TELEM_EXPORT void telem_snapshot_free(telem_snapshot *snapshot);
 TELEM_EXPORT telem_snapshot *telem_snapshot_diff(const telem_snapshot *later,
                                                  const telem_snapshot *earlier, telem_error *error);
 
-/* Keeps the metrics, launches and open spans whose name matches one of the fnmatch(3) `globs`. */
+/*
+ * Keeps the metrics, launches and open spans whose name matches one of the fnmatch(3) `globs`, and
+ * the submissions if "submissions" does. With no globs it does nothing.
+ */
 TELEM_EXPORT void telem_snapshot_filter(telem_snapshot *snapshot, const char *const *globs,
                                         size_t glob_count);
 

@@ -1,0 +1,246 @@
+/* The life of a snapshot, and looking things up in one. */
+#include "snapshot.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "metric.h"
+
+telem_snapshot *snapshot_new(void)
+{
+    telem_snapshot *snapshot = calloc(1, sizeof(*snapshot));
+
+    if (snapshot)
+        snapshot->summary.duration_ns = TELEM_UNKNOWN;
+    return snapshot;
+}
+
+void telem_snapshot_free(telem_snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    if (snapshot->release_parts)
+        snapshot->release_parts(snapshot);
+    free(snapshot->processes.items);
+    free(snapshot->metrics.items);
+    free(snapshot->launches.items);
+    free(snapshot->submissions.items);
+    free(snapshot->open_spans.items);
+    free(snapshot->threads.items);
+    free(snapshot->errors.items);
+    free(snapshot->parts.items);
+    arena_release(&snapshot->arena);
+    free(snapshot);
+}
+
+static int compare_origins(const struct origin *left, const struct origin *right)
+{
+    if (left->process != right->process)
+        return COMPARE(left->process, right->process);
+    if (left->lane != right->lane)
+        return COMPARE(left->lane, right->lane);
+    return COMPARE(left->sequence, right->sequence);
+}
+
+static int compare_launches(const void *left_item, const void *right_item)
+{
+    const struct listed_launch *left = left_item;
+    const struct listed_launch *right = right_item;
+    int order = COMPARE(left->launch.time_ns, right->launch.time_ns);
+
+    return order ? order : compare_origins(&left->origin, &right->origin);
+}
+
+static int compare_submissions(const void *left_item, const void *right_item)
+{
+    const struct listed_submission *left = left_item;
+    const struct listed_submission *right = right_item;
+    int order = COMPARE(left->submission.time_ns, right->submission.time_ns);
+
+    return order ? order : compare_origins(&left->origin, &right->origin);
+}
+
+static int compare_errors(const void *left, const void *right)
+{
+    return strcmp(((const telem_error_count *)left)->cause,
+                  ((const telem_error_count *)right)->cause);
+}
+
+void snapshot_finish(telem_snapshot *snapshot)
+{
+    telem_summary *summary = &snapshot->summary;
+
+    list_sort(&snapshot->launches, sizeof(struct listed_launch), compare_launches);
+    list_sort(&snapshot->submissions, sizeof(struct listed_submission), compare_submissions);
+    list_sort(&snapshot->errors, sizeof(telem_error_count), compare_errors);
+    summary->process_count = snapshot->processes.count;
+    summary->metric_count = snapshot->metrics.count;
+    summary->launch_count = snapshot->launches.count;
+    summary->submission_count = snapshot->submissions.count;
+    summary->open_span_count = snapshot->open_spans.count;
+    summary->thread_count = snapshot->threads.count;
+    summary->error_count = snapshot->errors.count;
+}
+
+bool snapshot_count_error(telem_snapshot *snapshot, const char *cause, uint64_t count)
+{
+    telem_error_count *errors = snapshot->errors.items;
+    telem_error_count added = {cause, count};
+
+    for (size_t i = 0; i < snapshot->errors.count; i++) {
+        if (strcmp(errors[i].cause, cause) == 0) {
+            errors[i].count = saturating_add(errors[i].count, count);
+            return true;
+        }
+    }
+    return !count || list_append(&snapshot->errors, &added, sizeof(added));
+}
+
+const telem_summary *telem_snapshot_summary(const telem_snapshot *snapshot)
+{
+    return &snapshot->summary;
+}
+
+static const void *item_at(const struct list *list, size_t index, size_t size)
+{
+    return index < list->count ? (const char *)list->items + index * size : NULL;
+}
+
+const telem_process *telem_snapshot_process(const telem_snapshot *snapshot, size_t index)
+{
+    return item_at(&snapshot->processes, index, sizeof(telem_process));
+}
+
+const telem_metric *telem_snapshot_metric(const telem_snapshot *snapshot, size_t index)
+{
+    return item_at(&snapshot->metrics, index, sizeof(telem_metric));
+}
+
+const telem_launch_record *telem_snapshot_launch(const telem_snapshot *snapshot, size_t index)
+{
+    return item_at(&snapshot->launches, index, sizeof(struct listed_launch));
+}
+
+const telem_submission *telem_snapshot_submission(const telem_snapshot *snapshot, size_t index)
+{
+    return item_at(&snapshot->submissions, index, sizeof(struct listed_submission));
+}
+
+const telem_open_span *telem_snapshot_open_span(const telem_snapshot *snapshot, size_t index)
+{
+    return item_at(&snapshot->open_spans, index, sizeof(telem_open_span));
+}
+
+const telem_thread *telem_snapshot_thread(const telem_snapshot *snapshot, size_t index)
+{
+    return item_at(&snapshot->threads, index, sizeof(telem_thread));
+}
+
+const telem_error_count *telem_snapshot_error(const telem_snapshot *snapshot, size_t index)
+{
+    return item_at(&snapshot->errors, index, sizeof(telem_error_count));
+}
+
+const telem_metric *snapshot_lookup(const telem_snapshot *snapshot, const telem_metric *key)
+{
+    if (!snapshot->metrics.count)
+        return NULL;
+    return bsearch(key, snapshot->metrics.items, snapshot->metrics.count, sizeof(*key),
+                   metrics_order);
+}
+
+const telem_metric *telem_snapshot_find(const telem_snapshot *snapshot, telem_kind kind,
+                                        const char *name, const telem_label *labels,
+                                        size_t label_count)
+{
+    telem_label sorted[TELEM_MAX_KEYS];
+    telem_metric key = {.kind = kind, .name = name, .labels = sorted, .label_count = label_count};
+
+    if (label_count > TELEM_MAX_KEYS || (label_count && !labels))
+        return NULL;
+    for (size_t i = 0; i < label_count; i++)
+        sorted[i] = labels[i];
+    labels_sort(sorted, label_count);
+    return snapshot_lookup(snapshot, &key);
+}
+
+const telem_metric *telem_snapshot_find_kernel(const telem_snapshot *snapshot, const char *name,
+                                               const char *precision)
+{
+    telem_metric key = {.kind = TELEM_KIND_KERNEL, .name = name, .precision = precision};
+
+    return snapshot_lookup(snapshot, &key);
+}
+
+const telem_metric *snapshot_misses(const telem_snapshot *snapshot, const telem_metric *hits)
+{
+    static const char hits_suffix[] = "_hits";
+    static const char misses_suffix[] = "_misses";
+    char name[TELEM_MAX_STRING + sizeof(misses_suffix)];
+
+    if (!hits || hits->kind != TELEM_KIND_COUNTER)
+        return NULL;
+
+    const char *suffix = strrchr(hits->name, '_');
+    if (!suffix || strcmp(suffix, hits_suffix) != 0 || suffix - hits->name > TELEM_MAX_STRING)
+        return NULL;
+
+    telem_metric key = *hits;
+    memcpy(mempcpy(name, hits->name, (size_t)(suffix - hits->name)), misses_suffix,
+           sizeof(misses_suffix));
+    key.name = name;
+    return snapshot_lookup(snapshot, &key);
+}
+
+double telem_snapshot_hit_rate(const telem_snapshot *snapshot, const telem_metric *hits)
+{
+    const telem_metric *misses = snapshot_misses(snapshot, hits);
+
+    if (!misses || !(hits->value | misses->value))
+        return NAN;
+    return (double)hits->value / ((double)hits->value + (double)misses->value);
+}
+
+static bool matches_any(const char *name, const char *const *globs, size_t glob_count)
+{
+    for (size_t i = 0; i < glob_count; i++) {
+        if (fnmatch(globs[i], name, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Keeps the items whose name, a string at `name_offset`, matches one of the globs. */
+static void keep_matching(struct list *list, size_t size, size_t name_offset,
+                          const char *const *globs, size_t glob_count)
+{
+    char *items = list->items;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < list->count; i++) {
+        const char *name;
+
+        memcpy((void *)&name, items + i * size + name_offset, sizeof(name));
+        if (matches_any(name ? name : "", globs, glob_count))
+            memmove(items + kept++ * size, items + i * size, size);
+    }
+    list->count = kept;
+}
+
+void telem_snapshot_filter(telem_snapshot *snapshot, const char *const *globs, size_t glob_count)
+{
+    if (!glob_count)
+        return;
+    keep_matching(&snapshot->metrics, sizeof(telem_metric), offsetof(telem_metric, name), globs,
+                  glob_count);
+    keep_matching(&snapshot->launches, sizeof(struct listed_launch),
+                  offsetof(struct listed_launch, launch.kernel), globs, glob_count);
+    keep_matching(&snapshot->open_spans, sizeof(telem_open_span), offsetof(telem_open_span, name),
+                  globs, glob_count);
+    if (!matches_any("submissions", globs, glob_count))
+        snapshot->submissions.count = 0;
+    snapshot->filtered = true;
+    snapshot_finish(snapshot);
+}
