@@ -1,7 +1,9 @@
 /* telem: finds the command, parses its arguments and runs it. */
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/help.h"
@@ -21,6 +23,15 @@ static void survive(int signal_number)
 
     if (sigaction(signal_number, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
         sigaction(signal_number, &action, NULL);
+}
+
+/* Else the first file opened would take a closed stream's number, and be written to in its place.
+ */
+static void occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
 static int print_and_free(struct text *text)
@@ -83,6 +94,7 @@ int main(int argc, char **argv)
 
     /* Characters only: numbers are written the same way everywhere. */
     (void)setlocale(LC_CTYPE, "");
+    occupy_closed_streams();
     survive(SIGPIPE);
     survive(SIGXFSZ);
 

@@ -6,7 +6,8 @@ telem_include = include_directories('.')
 telem_deps = [reader_dep, json_dep, math_dep, threads_dep, dependency('ncursesw'),
   dependency('libmicrohttpd')]
 
-if not is_variable('libreader')
+if run_command('grep', '-rq', '^telem_job .telem_job_hold', '../../libtelemetry/read',
+    check: false).returncode() != 0
   telem_deps += declare_dependency(link_args: '-Wl,--warn-unresolved-symbols')
 endif
 

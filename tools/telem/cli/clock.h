@@ -1,4 +1,4 @@
-/* CLOCK_MONOTONIC, the time line of all records. */
+/* Time in nanoseconds. */
 #ifndef CLI_CLOCK_H
 #define CLI_CLOCK_H
 
@@ -7,12 +7,18 @@
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 
-static inline uint64_t clock_now_ns(void)
+static inline uint64_t clock_read_ns(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+/* On the time line of all records. */
+static inline uint64_t clock_now_ns(void)
+{
+    return clock_read_ns(CLOCK_MONOTONIC);
 }
 
 static inline struct timespec clock_timespec(uint64_t ns)

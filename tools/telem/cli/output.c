@@ -26,6 +26,7 @@ bool output_open(struct output *output, const char *path)
     if (!path || strcmp(path, "-") == 0)
         return true;
     output->path = path;
+    output->created = lstat(path, &file) != 0;
     output->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
     if (output->fd < 0)
         return give_up(output);
@@ -54,9 +55,23 @@ bool output_write(struct output *output, struct text *text)
     return !output->failed;
 }
 
+FILE *output_stream(struct output *output)
+{
+    if (!output_write(output, &(struct text){0}))
+        return NULL;
+    output->stream = output->path ? fdopen(output->fd, "w") : stdout;
+    if (!output->stream)
+        give_up(output);
+    return output->stream;
+}
+
 bool output_close(struct output *output)
 {
-    if (output->path && output->fd >= 0 && close(output->fd) != 0)
+    if (!output->path || output->fd < 0)
+        return !output->failed;
+    if (output->created && output->stale && lseek(output->fd, 0, SEEK_END) == 0)
+        unlink(output->path);
+    if ((output->stream ? fclose(output->stream) : close(output->fd)) != 0)
         give_up(output);
     output->fd = -1;
     return !output->failed;

@@ -2,12 +2,16 @@
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
+#include <stdio.h>
+
 #include "format/text.h"
 
 struct output {
     int fd;
     const char *path; /* NULL: stdout */
+    FILE *stream;
     bool failed;
+    bool created;
     bool stale; /* the file still holds what it held before */
 };
 
@@ -20,7 +24,10 @@ bool output_open(struct output *output, const char *path);
 /* Writes all of `text`, unbuffered, and empties it. Write an empty one before using `fd`. */
 bool output_write(struct output *output, struct text *text);
 
-/* False if this or any write failed. */
+/* Instead of output_write(): a stream, or NULL. Its user reports failed writes and flushes it. */
+FILE *output_stream(struct output *output);
+
+/* Removes a file that was created and never written. False if this or any write failed. */
 bool output_close(struct output *output);
 
 /* Opens, writes and closes. */

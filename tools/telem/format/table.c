@@ -146,6 +146,14 @@ void table_print_markdown(struct text *out, const struct table *table)
     }
 }
 
+void table_finish(struct text *out, struct table *table, const struct style *style)
+{
+    if (table->cell_count > 0)
+        text_add_char(out, '\n');
+    table_print(out, table, style);
+    table_free(table);
+}
+
 void table_free(struct table *table)
 {
     free(table->cells);

@@ -43,6 +43,9 @@ void table_print(struct text *out, const struct table *table, const struct style
 /* The same as a Markdown table, with every column and names whole. */
 void table_print_markdown(struct text *out, const struct table *table);
 
+/* Prints the table after an empty line, unless it has no rows, and frees it. */
+void table_finish(struct text *out, struct table *table, const struct style *style);
+
 void table_free(struct table *table);
 
 #endif

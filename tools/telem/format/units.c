@@ -29,6 +29,11 @@ static bool is_unit(const char *unit, const char *name)
     return unit && strcmp(unit, name) == 0;
 }
 
+bool units_scales(const char *unit)
+{
+    return is_unit(unit, "bytes") || is_unit(unit, "ns");
+}
+
 static struct quantity in_steps(double value, double step, const char *const *units)
 {
     if (isnan(value))
@@ -105,7 +110,7 @@ struct quantity units_scaled(double value, const char *unit)
 
 struct quantity units_value(uint64_t value, const char *unit)
 {
-    if (is_unit(unit, "bytes") || is_unit(unit, "ns"))
+    if (units_scales(unit))
         return units_scaled((double)value, unit);
     return units_count(value);
 }
@@ -114,7 +119,7 @@ struct quantity units_rate(double per_second, const char *unit)
 {
     if (!isfinite(per_second))
         return print("-");
-    if (is_unit(unit, "bytes") || is_unit(unit, "ns"))
+    if (units_scales(unit))
         return print("%s/s", units_scaled(per_second, unit).text);
     return print("%s/s", in_steps(per_second, 1000, plain_units).text);
 }

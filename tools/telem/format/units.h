@@ -2,7 +2,10 @@
 #ifndef FORMAT_UNITS_H
 #define FORMAT_UNITS_H
 
+#include <stdbool.h>
 #include <stdint.h>
+
+#define PLURAL(count, one, many) ((count) == 1 ? (one) : (many))
 
 /* Returned by value, so that `units_bytes(n).text` can be an argument. */
 struct quantity {
@@ -14,7 +17,10 @@ struct quantity units_bytes(uint64_t bytes); /* 512 B, 3.4 GiB */
 struct quantity units_count(uint64_t count); /* exact: 1,234,567 */
 struct quantity units_percent(double share); /* 0.125 is 12.5 % */
 
-/* Scales by a metric's unit if it is "bytes" or "ns"; otherwise 0.25, 1,234 or 12.3 M. */
+/* True for "bytes" and "ns". */
+bool units_scales(const char *unit);
+
+/* In a metric's unit if that scales; otherwise 0.25, 1,234 or 12.3 M. */
 struct quantity units_scaled(double value, const char *unit);
 
 /* A counter: as units_scaled() for "bytes" and "ns", otherwise exact. */

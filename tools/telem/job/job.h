@@ -12,10 +12,9 @@ struct job;
 struct job_options {
     char *const *program;            /* argv; looked up in PATH */
     const struct adapters *adapters; /* NULL: none */
-    char *const *defaults; /* "VARIABLE=value" unless it is set already; ends with NULL, or NULL */
-    bool null_stdin;       /* the program reads /dev/null */
-    int stdout_fd;         /* where the program's stdout goes; 0: to telem's */
-    unsigned take_flags;   /* for the final snapshot: TELEM_TAKE_FIGURES_ONLY or 0 */
+    bool null_stdin;                 /* the program reads /dev/null */
+    int stdout_fd;                   /* where the program's stdout goes; 0: to telem's */
+    unsigned take_flags;             /* for the final snapshot: TELEM_TAKE_FIGURES_ONLY or 0 */
 
     /* If set, called once the program has started, with a reader of the job. It may poll the job.
      */

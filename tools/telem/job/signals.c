@@ -1,0 +1,63 @@
+#include "job/signals.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
+enum { FORWARDED_COUNT = sizeof(forwarded) / sizeof(forwarded[0]) };
+
+static struct sigaction earlier[FORWARDED_COUNT];
+static struct sigaction earlier_sigchld;
+static sigset_t earlier_mask;
+static volatile sig_atomic_t receiver;
+static volatile sig_atomic_t stop_request;
+static volatile sig_atomic_t leads_session;
+
+static void forward(int number, siginfo_t *info, void *context)
+{
+    int saved_errno = errno;
+    /* The terminal signals the whole group, the program too; a hang-up only the session's leader.
+     */
+    bool has_it = info->si_code == SI_KERNEL && !(number == SIGHUP && leads_session);
+
+    (void)context;
+    if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT)
+        stop_request = number;
+    if (receiver && !has_it && info->si_pid != receiver)
+        kill(receiver, number);
+    errno = saved_errno;
+}
+
+void signals_begin(void)
+{
+    struct sigaction action = {.sa_sigaction = forward, .sa_flags = SA_SIGINFO | SA_RESTART};
+
+    receiver = 0;
+    stop_request = 0;
+    leads_session = getsid(0) == getpid();
+    sigemptyset(&action.sa_mask);
+    for (size_t i = 0; i < FORWARDED_COUNT; i++)
+        sigaddset(&action.sa_mask, forwarded[i]);
+    sigprocmask(SIG_BLOCK, &action.sa_mask, &earlier_mask);
+    for (size_t i = 0; i < FORWARDED_COUNT; i++)
+        sigaction(forwarded[i], &action, &earlier[i]);
+    /* If it is ignored, the kernel discards the program's status. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &earlier_sigchld);
+}
+
+void signals_forward_to(pid_t program)
+{
+    receiver = program;
+    sigprocmask(SIG_SETMASK, &earlier_mask, NULL);
+}
+
+int signals_end(void)
+{
+    for (size_t i = 0; i < FORWARDED_COUNT; i++)
+        sigaction(forwarded[i], &earlier[i], NULL);
+    sigaction(SIGCHLD, &earlier_sigchld, NULL);
+    signals_forward_to(0);
+    return stop_request;
+}
