@@ -76,8 +76,8 @@ def main() -> int:
     known = sorted({path.stem for path in GROUPS_DIR.iterdir()
                     if path.suffix in (".py", ".c", ".cpp")})
     parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
-    parser.add_argument("--build", type=os.path.abspath, required=True)
-    parser.add_argument("--prefix", type=os.path.abspath, help="the installed tree to measure")
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--prefix", type=Path, help="the installed tree to measure")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(known))
     options = parser.parse_args()
     for name in set(options.groups) - set(known):
@@ -86,11 +86,12 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for name in [name for name in os.environ if name.startswith("TELEM_")]:
         del os.environ[name]
-    prefix = Path(options.prefix) if options.prefix else None
+    prefix = options.prefix.resolve() if options.prefix else None
     if prefix:
         search_first("PATH", prefix / "bin")
         search_first("LD_LIBRARY_PATH", prefix / "lib")
-    return max(run_group(name, Path(options.build), prefix) for name in options.groups or known)
+    return max(run_group(name, options.build.resolve(), prefix)
+               for name in options.groups or known)
 
 
 sys.exit(main())

@@ -1,0 +1,108 @@
+# shellcheck shell=bash disable=SC2034
+# What each command of tools/dev needs, and how it gets there.
+
+BUILD_PACKAGES=(gcc g++ libc6-dev meson ninja-build pkgconf liburcu-dev libjson-c-dev libncurses-dev
+    libmicrohttpd-dev opencl-c-headers)
+TEST_PACKAGES=(libcriterion-dev python3-pytest python3-scipy python3-selenium git xz-utils procps)
+# Outside programs that tests work with. A test whose peer is missing is skipped.
+TEST_PEERS=(abigail-tools chromium chromium-driver clang clblast-tests clpeak cmake cmark-gfm curl
+    ffmpeg gcc-aarch64-linux-gnu groff-base libc6-dev-arm64-cross libclang-rt-14-dev make
+    ocl-icd-opencl-dev pocl-opencl-icd qemu-user spin strace tmux valgrind)
+BENCH_PACKAGES=(libpcp-mmv1-dev libpcp3-dev prometheus-cpp-dev zlib1g-dev libcurl4-openssl-dev
+    libcivetweb-dev liblttng-ust-dev liblttng-ctl0 libkmod2 libpopt0 libxml2 ocl-icd-opencl-dev
+    pocl-opencl-icd python3-scipy tmux)
+LINT_PACKAGES=(clang-format clang-tidy flake8 libcriterion-dev mypy shellcheck)
+
+# Debian's Python modules are not visible to another python3 on PATH.
+PYTHON=/usr/bin/python3
+[[ -x $PYTHON ]] || PYTHON=python3
+NODE_DIR=tools/dev.d
+PEERS_DIR=$PWD/build-peers
+PATH=$PATH:$PEERS_DIR/usr/bin
+toolkit_options=()
+lists_are_fresh=
+
+have() {
+    command -v "$1" >/dev/null
+}
+
+apt_as_root() {
+    local sudo=()
+    if ((EUID != 0)); then
+        have sudo || { say "there is no sudo; as root, run: apt-get $*" && return 1; }
+        sudo=(sudo)
+    fi
+    quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 \
+        -o Acquire::Retries=3 "$@"
+}
+
+# One unreachable source need not stop an installation from the others.
+update_lists() {
+    [[ -n $lists_are_fresh ]] || apt_as_root update || true
+    lists_are_fresh=yes
+}
+
+need_packages() {
+    local package missing=()
+    if ! have apt-get; then
+        say "there is no apt-get; going on as if this system had its equivalents of: $*"
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    say "installing ${missing[*]}"
+    update_lists
+    apt_as_root install -y --no-install-recommends "${missing[@]}"
+}
+
+# unpack_service PACKAGE PROGRAM: installing the package would start and enable its daemon.
+unpack_service() {
+    if have "$2" || ! have apt-get; then return; fi
+    say "unpacking $1 into build-peers/"
+    update_lists
+    mkdir -p "$PEERS_DIR"
+    (cd "$PEERS_DIR" && quietly apt-get download "$1" && dpkg-deb -x "$1"_*.deb . && rm "$1"_*.deb)
+}
+
+need_node_modules() {
+    local installed=$NODE_DIR/node_modules/.installed
+    ! cmp -s "$NODE_DIR/package-lock.json" "$installed" || return 0
+    have npm || need_packages nodejs npm || return
+    say "installing the npm packages of $NODE_DIR/package.json"
+    quietly npm ci --prefix "$NODE_DIR" --ignore-scripts --no-audit --no-fund &&
+        cp "$NODE_DIR/package-lock.json" "$installed"
+}
+
+# from_conda FOLDER PACKAGE...: false without micromamba.
+from_conda() {
+    [[ ! -e $1/.installed ]] || return 0
+    have micromamba || return
+    say "installing ${*:2} from conda-forge into build-peers/"
+    quietly micromamba create -y -p "$1" -c conda-forge "${@:2}" && touch "$1/.installed"
+}
+
+want_cuda_headers() {
+    if [[ ! -d /usr/local/cuda/include ]] &&
+        from_conda "$PEERS_DIR/cuda" cuda-cupti-dev cuda-nvtx-dev cuda-cudart-dev cuda-crt; then
+        toolkit_options=("-Dtoolkit_path=$PEERS_DIR/cuda")
+    fi
+}
+
+# A missing peer costs a user some tests. In CI it would hide them, so there it is an error.
+lack() {
+    [[ -z ${CI-} ]] || fail "could not install $1"
+    say "going on without $1; the tests that need it will be skipped"
+}
+
+want_test_peers() {
+    need_packages "${TEST_PEERS[@]}" || lack "every peer"
+    unpack_service prometheus promtool || lack Prometheus
+    need_node_modules || lack "the npm packages"
+    want_cuda_headers
+    if from_conda "$PEERS_DIR/nvtx" nvtx; then
+        export TEST_NVTX_PYTHON=$PEERS_DIR/nvtx/bin/python
+    fi
+}
