@@ -1,0 +1,83 @@
+#include "cli/message.h"
+#include "commands/gate.h"
+#include "format/gate/series.h"
+
+#include <unistd.h>
+
+enum { EXPORT_GO, EXPORT_BENCHER };
+
+static int export_samples(const struct samples *samples, const struct selection *selection,
+                          int format)
+{
+    struct series_list list = series_collect(samples, selection);
+    struct text out = {0};
+
+    if (list.count == 0)
+        return fail("nothing to export: the samples hold no counter, timer or kernel, or --filter, "
+                    "--ignore and --counts-only leave none");
+    if (format == EXPORT_GO)
+        print_series_go(&out, &list);
+    else
+        print_series_bencher(&out, &list);
+    series_release(&list);
+    return emit_report(STDOUT_FILENO, &out, OUTCOME_PASS);
+}
+
+static int run(const struct arguments *arguments)
+{
+    bool exporting = option_given(arguments, "export");
+    struct comparison_request request;
+    struct samples base = {0};
+    struct samples next = {0};
+    int export_format = EXPORT_GO;
+    int status = STATUS_ERROR;
+
+    if (!read_comparison_options(arguments, &request) ||
+        !option_choice(arguments, "export", &export_format))
+        return STATUS_ERROR;
+    if (exporting && (arguments->operand_count != 1 || option_given(arguments, "format")))
+        return fail_usage(arguments, "--export takes one file of samples, and no --format");
+    if (!exporting && arguments->operand_count != 2)
+        return fail_usage(arguments, "comparing takes two files of samples, BASE and NEW");
+
+    if (load_samples(&base, arguments->operands[0])) {
+        if (exporting)
+            status = export_samples(&base, &request.options.selection, export_format);
+        else if (load_samples(&next, arguments->operands[1]))
+            status = compare_and_report(&base, &next, &request, STDOUT_FILENO);
+    }
+    samples_release(&base);
+    samples_release(&next);
+    return status;
+}
+
+const struct command command_compare = {
+    .name = "compare",
+    .summary = "judge two files of samples: counts exactly, times statistically",
+    .usage = "BASE NEW [OPTION]...",
+    .description =
+        "Compares counters, the count and mean of every timer and kernel, and the wall time, CPU "
+        "time and peak memory that bench adds. Each file holds one or more snapshots; - is "
+        "standard input.\n"
+        "A count that is constant on each side is compared exactly. Every other figure regresses "
+        "if a one-sided Mann-Whitney test says so, at 0.05 for all of them together, and its "
+        "median changes by the threshold. A metric that vanishes, or appears above 0, fails.\n"
+        "Exits with 0 for a pass, 1 for a regression, and 2 if the samples cannot decide.",
+    .options =
+        (const struct command_option[]){
+            COMPARISON_OPTIONS,
+            {"export", 0, "go|bencher", "compare nothing, and write one file in this format"},
+            {0},
+        },
+    .examples =
+        (const struct command_example[]){
+            {"telem compare main.jsonl branch.jsonl", "Judge a branch against its base."},
+            {"telem compare main.json branch.json --counts-only",
+             "Judge one run a side, on any two machines."},
+            {"telem compare --export go main.jsonl > main.txt", "Hand samples to benchstat."},
+            {0},
+        },
+    .min_operands = 1,
+    .max_operands = 2,
+    .run = run,
+};

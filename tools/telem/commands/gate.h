@@ -1,0 +1,48 @@
+/* What `bench`, `compare` and `check` share. A call that returns false has said why. */
+#ifndef TELEM_COMMANDS_GATE_H
+#define TELEM_COMMANDS_GATE_H
+
+#include "cli/command.h"
+#include "format/gate/verdict.h"
+#include "job/job.h"
+
+/* clang-format off */
+#define FORMAT_OPTION {"format", 0, VERDICT_FORMATS, "how to write the report; default: text"}
+
+#define COMPARISON_OPTIONS                                                                         \
+    FORMAT_OPTION,                                                                                 \
+    {"threshold", 0, "PERCENT", "the least change of a tested figure that matters; default: 5"},   \
+    {"counts-only", 0, NULL, "leave out times and peak memory"},                                   \
+    {"filter", 0, "GLOB", "only figures whose name or spelling matches; may be repeated"},         \
+    {"ignore", 0, "GLOB", "leave out figures that match; may be repeated"},                        \
+    {"allow-new", 0, NULL, "pass metrics that only the new samples have"},                         \
+    {"allow-vanished", 0, NULL, "pass metrics that only the base samples have"}
+/* clang-format on */
+
+struct comparison_request {
+    struct comparison_options options;
+    int format; /* enum verdict_format */
+};
+
+bool read_comparison_options(const struct arguments *arguments, struct comparison_request *request);
+
+/* Adds the file's snapshots, and remarks on what they may lack. */
+bool load_samples(struct samples *samples, const char *path);
+
+/* Remarks on recording calls that failed, since the figures lack those. */
+void remark_on_errors(const struct samples *samples, const char *source);
+
+/* Takes the result's snapshot over. */
+struct sample sample_of_job(const struct job_result *result);
+
+/* Whether the program ran well to its end. If not, appends the program and how it ended. */
+bool job_succeeded(const struct job_result *result, const char *program, struct text *complaint);
+
+/* Writes a report to `fd`, frees it, and returns the exit status of `outcome`. */
+int emit_report(int fd, struct text *report, enum outcome outcome);
+
+/* Compares, reports on `fd` and returns the exit status. */
+int compare_and_report(const struct samples *base, const struct samples *next,
+                       const struct comparison_request *request, int fd);
+
+#endif

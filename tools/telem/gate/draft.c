@@ -1,0 +1,58 @@
+#include "gate/draft.h"
+
+#include "format/memory.h"
+#include "gate/lookup.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define ROOM_FOR_COUNTS 1.1L
+#define ROOM_FOR_NOISE 2.0L
+
+static long double to_two_digits(long double value)
+{
+    long double step = value >= 100 ? powl(10, floorl(log10l(value)) - 1) : 1;
+
+    return roundl(value / step) * step;
+}
+
+/* Reads the figure as a rule would, which for a name without labels sums all that have some. */
+static bool draft_rule(struct draft_rule *rule, const struct series *series,
+                       const struct samples *samples, long double *values)
+{
+    *rule = (struct draft_rule){.figure = series->figure,
+                                .dimension = series->dimension,
+                                .noisy = series->noisy,
+                                .at_least = series->higher_is_better};
+    for (size_t i = 0; i < samples->count; i++)
+        values[i] = lookup_figure(&series->figure, &samples->at[i]).value;
+
+    size_t count = sort_known(values, samples->count);
+
+    if (count == 0 || series->present < samples->count || series->saturated)
+        return false;
+    if (rule->noisy)
+        rule->limit = to_two_digits(median_of_sorted(values, count) *
+                                    (rule->at_least ? 1 / ROOM_FOR_NOISE : ROOM_FOR_NOISE));
+    else if (values[0] == values[count - 1])
+        rule->limit = values[0];
+    else if (rule->at_least)
+        rule->limit = floorl(values[0] / ROOM_FOR_COUNTS);
+    else
+        rule->limit = ceill((double)(values[count - 1] * ROOM_FOR_COUNTS));
+    return true;
+}
+
+struct draft draft_make(const struct samples *samples)
+{
+    struct series_list list = series_collect(samples, &(struct selection){0});
+    struct draft draft = {.rules = memory_zeroed(list.count, sizeof *draft.rules)};
+    long double *values = memory_zeroed(samples->count, sizeof *values);
+
+    for (size_t i = 0; i < list.count; i++)
+        if (draft_rule(&draft.rules[draft.count], &list.at[i], samples, values))
+            draft.firm_count += !draft.rules[draft.count++].noisy;
+    free(values);
+    series_release(&list);
+    return draft;
+}

@@ -1,0 +1,49 @@
+/* Rank statistics on two sets of samples. Every array of values is ascending and free of NaN. */
+#ifndef TELEM_GATE_STATISTICS_H
+#define TELEM_GATE_STATISTICS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The chance of any false alarm that one comparison may take, over all its tests. */
+#define FAMILY_ALPHA 0.05
+
+struct values {
+    const double *at;
+    size_t count;
+};
+
+struct interval {
+    double low;
+    double high;
+};
+
+/* Remembers the distribution for the last pair of sizes. Starts zeroed. */
+struct rank_test {
+    size_t sizes[2];
+    double *untied_tail;
+};
+
+void rank_test_release(struct rank_test *test);
+
+/*
+ * The one-sided Mann-Whitney p-value of "`larger` tends to exceed `smaller`". Exact, with ties too,
+ * up to 30 values a side; beyond, normal with corrections for ties and continuity.
+ */
+double rank_test_p(struct rank_test *test, struct values smaller, struct values larger);
+
+/* The Hodges-Lehmann 95 % interval of `to` - `from`; NaN with too few values. */
+struct interval rank_test_shift(struct rank_test *test, struct values from, struct values to);
+
+/* Whether any outcome with these sizes would be significant in a family of `tests`. */
+bool rank_test_can_decide(size_t left_count, size_t right_count, size_t tests);
+
+/* The fewest samples a side for which that holds. */
+size_t rank_test_samples_needed(size_t tests);
+
+/* Replaces the p-values by Holm's adjusted ones. */
+void holm_adjust(double *const *p_values, size_t count);
+
+bool is_significant(double adjusted_p);
+
+#endif
