@@ -1,1 +1,3 @@
-shm_dep = declare_dependency()
+libshm = static_library('shm', 'directory.c', 'errors.c', 'prune.c', 'record.c', 'ring.c', 'stack.c',
+  include_directories: root_include, gnu_symbol_visibility: 'hidden', pic: true)
+shm_dep = declare_dependency(link_with: libshm, include_directories: root_include)

@@ -1,0 +1,164 @@
+#include "shm/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+uint64_t shm_job_hash(const char *job)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
+
+    if (!job)
+        return 0;
+    for (; *job; job++)
+        hash = (hash ^ (unsigned char)*job) * UINT64_C(0x100000001b3);
+    return hash ? hash : 1;
+}
+
+void shm_file_name(const struct shm_file *file, const char *suffix, char name[SHM_FILE_NAME_BYTES])
+{
+    (void)snprintf(name, SHM_FILE_NAME_BYTES, "%" PRIu32 "-%016" PRIx64 "-%" PRIx64 "%s", file->pid,
+                   file->id, file->job, suffix);
+}
+
+bool shm_file_parse(const char *name, const char *suffix, struct shm_file *file)
+{
+    char expected[SHM_FILE_NAME_BYTES];
+    char *end;
+
+    file->pid = (uint32_t)strtoul(name, &end, 10);
+    if (*end != '-')
+        return false;
+    file->id = strtoull(end + 1, &end, 16);
+    if (*end != '-')
+        return false;
+    file->job = strtoull(end + 1, &end, 16);
+    if (strcmp(end, suffix) != 0)
+        return false;
+    shm_file_name(file, suffix, expected);
+    return strcmp(name, expected) == 0;
+}
+
+void shm_hold_name(uint64_t job, char name[SHM_FILE_NAME_BYTES])
+{
+    (void)snprintf(name, SHM_FILE_NAME_BYTES, "%" PRIx64 SHM_HOLD_SUFFIX, job);
+}
+
+void shm_default_directory(char path[SHM_FILE_NAME_BYTES])
+{
+    (void)snprintf(path, SHM_FILE_NAME_BYTES, "/dev/shm/telemetry-%u", (unsigned)geteuid());
+}
+
+int shm_directory_open(const char *path, unsigned create_mode)
+{
+    char default_path[SHM_FILE_NAME_BYTES];
+    int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+    struct stat status;
+
+    shm_default_directory(default_path);
+
+    bool is_default = !path || strcmp(path, default_path) == 0;
+
+    if (is_default) {
+        path = default_path;
+        flags |= O_NOFOLLOW;
+    }
+
+    int directory = open(path, flags);
+
+    if (directory < 0 && errno == ENOENT && create_mode) {
+        bool made = mkdir(path, create_mode) == 0;
+
+        if (!made && errno != EEXIST)
+            return -errno;
+        directory = open(path, flags);
+        /* The umask must not shut out a group that was asked for. */
+        if (made && directory >= 0 && fstat(directory, &status) == 0)
+            (void)fchmod(directory, create_mode | (status.st_mode & S_ISGID));
+    }
+    if (directory < 0)
+        return -errno;
+    if (is_default && (fstat(directory, &status) != 0 || status.st_uid != geteuid() ||
+                       (status.st_mode & (S_IWGRP | S_IWOTH)))) {
+        close(directory);
+        return -EPERM;
+    }
+    return directory;
+}
+
+int shm_directory_each(int directory, bool (*visit)(const char *name, void *context), void *context)
+{
+    _Alignas(struct dirent64) char entries[1024];
+    /* A description of its own, so that a visitor may list the directory too. */
+    int listing = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool more = true;
+    ssize_t filled = 0;
+
+    if (listing < 0)
+        return -errno;
+    while (more && (filled = getdents64(listing, entries, sizeof entries)) > 0) {
+        for (ssize_t at = 0; more && at < filled;) {
+            const char *name = entries + at + offsetof(struct dirent64, d_name);
+            unsigned short length;
+
+            memcpy(&length, entries + at + offsetof(struct dirent64, d_reclen), sizeof length);
+            if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+                more = visit(name, context);
+            at += length;
+        }
+    }
+
+    int result = filled < 0 ? -errno : 0;
+
+    close(listing);
+    return result;
+}
+
+int shm_file_lock(int fd)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+
+    return fcntl(fd, F_OFD_SETLK, &lock) == 0 ? 0 : -errno;
+}
+
+int shm_file_is_live(int fd)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 ? lock.l_type != F_UNLCK : -errno;
+}
+
+static bool remove_baseline(const char *name, void *windows)
+{
+    (void)unlinkat(*(int *)windows, name, 0);
+    return true;
+}
+
+int shm_file_remove(int directory, const struct shm_file *file)
+{
+    char name[SHM_FILE_NAME_BYTES];
+
+    /* The segment goes first: without its baselines, it would report old windows again. */
+    shm_file_name(file, SHM_SEGMENT_SUFFIX, name);
+
+    int result = unlinkat(directory, name, 0) == 0 ? 0 : -errno;
+
+    if (result != 0 && result != -ENOENT)
+        return result;
+    shm_file_name(file, SHM_WINDOWS_SUFFIX, name);
+
+    int windows = openat(directory, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    if (windows >= 0) {
+        (void)shm_directory_each(windows, remove_baseline, &windows);
+        close(windows);
+        (void)unlinkat(directory, name, AT_REMOVEDIR);
+    }
+    return result;
+}

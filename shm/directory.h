@@ -1,0 +1,63 @@
+/*
+ * The directory of segments: its files' names, their liveness and their removal.
+ *
+ *     PID-ID-JOB.telem           a segment; ID and JOB, the hash of its job or 0, are hexadecimal
+ *     PID-ID-JOB.telem.windows/  its baselines
+ *     PID-ID-JOB.new             a segment whose header is not whole yet
+ *     JOB.job                    the hold on a job
+ *
+ * A file is live while someone has an open-file-description write lock on it. Nothing here calls
+ * malloc, so that the child of a raw fork can use it. Failures are -errno.
+ */
+#ifndef SHM_DIRECTORY_H
+#define SHM_DIRECTORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SHM_SEGMENT_SUFFIX ".telem"
+#define SHM_WINDOWS_SUFFIX ".telem.windows"
+#define SHM_NEW_SUFFIX ".new"
+#define SHM_HOLD_SUFFIX ".job"
+#define SHM_FILE_NAME_BYTES 64
+
+struct shm_file {
+    uint32_t pid;
+    uint64_t id;
+    uint64_t job;
+};
+
+/* Never 0, unless `job` is NULL. */
+uint64_t shm_job_hash(const char *job);
+
+void shm_file_name(const struct shm_file *file, const char *suffix, char name[SHM_FILE_NAME_BYTES]);
+
+/* Whether `name` is exactly what shm_file_name() gives for some file and `suffix`. */
+bool shm_file_parse(const char *name, const char *suffix, struct shm_file *file);
+
+void shm_hold_name(uint64_t job, char name[SHM_FILE_NAME_BYTES]);
+
+void shm_default_directory(char path[SHM_FILE_NAME_BYTES]);
+
+/*
+ * Opens `path` or, for NULL, the default directory, which must be the user's own, closed to others'
+ * writes and no symbolic link (-EPERM, -ELOOP or -ENOTDIR). With a `create_mode` it first makes the
+ * last component if that is missing.
+ */
+int shm_directory_open(const char *path, unsigned create_mode);
+
+/* Calls `visit` with each name but "." and "..", until it returns false. */
+int shm_directory_each(int directory, bool (*visit)(const char *name, void *context),
+                       void *context);
+
+/* Makes the file live for as long as this description is open or mapped. */
+int shm_file_lock(int fd);
+
+/* 1 if it is live, else 0, or -errno. */
+int shm_file_is_live(int fd);
+
+/* Removes a segment and its baselines. */
+int shm_file_remove(int directory, const struct shm_file *file);
+
+#endif

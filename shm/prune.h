@@ -1,0 +1,27 @@
+/* Removing what ended processes left in the directory. Calls no malloc. */
+#ifndef SHM_PRUNE_H
+#define SHM_PRUNE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define SHM_PRUNE_MAX_KEPT 64
+
+struct shm_prune {
+    size_t keep_count; /* of ended segments; SHM_PRUNE_MAX_KEPT at most */
+    uint64_t keep_bytes;
+    uint64_t running_job; /* the hash of a job that is known to run, or 0 */
+
+    size_t removed_count;
+    uint64_t removed_bytes;
+    int failure; /* the last removal that failed, as -errno */
+};
+
+/*
+ * Removes the oldest ended segments beyond the limits, and half-made segments, holds and baselines
+ * that have no owner. Spares jobs that are held or have a live process, and files that are not
+ * segments of this version. Returns 0, or -errno if the directory cannot be listed.
+ */
+int shm_prune(int directory, struct shm_prune *prune);
+
+#endif

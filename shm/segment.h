@@ -1,0 +1,141 @@
+/*
+ * The segment's header, and what hangs off it besides lanes: strings, metrics and sessions.
+ *
+ * Space is handed out in order and never taken back. An object is written whole, then published by
+ * a release store of its reference, which readers load with acquire so as not to see it half made.
+ * Lists run from newest to oldest, so a `next` is always below the object that holds it.
+ */
+#ifndef SHM_SEGMENT_H
+#define SHM_SEGMENT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "shm/errors.h"
+
+#define SHM_MAGIC UINT64_C(0x4745534d454c4554) /* "TELEMSEG" */
+#define SHM_VERSION 1
+#define SHM_CACHE_LINE 64
+#define SHM_UNKNOWN UINT64_MAX
+#define SHM_MAX_STRING 4096
+#define SHM_MAX_KEYS 32
+#define SHM_MAX_METRIC_ID ((1u << 20) - 1)
+#define SHM_MAX_LANES 65535
+#define SHM_BOOT_ID_BYTES 40
+
+/* An offset from the segment's start in 64-bit words; 0 is none. */
+typedef uint32_t shm_ref;
+
+#define SHM_WORD sizeof(uint64_t)
+#define SHM_MAX_BYTES ((uint64_t)UINT32_MAX * SHM_WORD)
+
+static inline uint64_t shm_offset(shm_ref ref)
+{
+    return (uint64_t)ref * SHM_WORD;
+}
+
+static inline size_t shm_words(size_t bytes)
+{
+    return (bytes + SHM_WORD - 1) / SHM_WORD;
+}
+
+enum shm_flag {
+    SHM_FLAG_CHANGED = 1,        /* a changed record was written */
+    SHM_FLAG_MEMORY_PARTIAL = 2, /* the table of live storages overflowed */
+};
+
+enum shm_saved {
+    SHM_NOT_SAVED,
+    SHM_SAVED_RUNNING,
+    SHM_SAVED_EXITED,
+    SHM_SAVED_DEAD,
+};
+
+struct shm_header {
+    uint64_t magic;
+    uint32_t version;
+    uint32_t pid;
+    uint64_t id;
+    uint64_t size; /* of the file, most of which is a hole */
+    /* The high-water mark: all below is backed. It rises before anything above it is published. */
+    uint64_t used;
+    uint64_t start_ns;
+    uint64_t start_unix_ns;
+    uint64_t exit_ns; /* 0 until an orderly exit */
+
+    char boot_id[SHM_BOOT_ID_BYTES]; /* NUL-padded text; empty if unknown */
+    /* In a saved copy, which is images back to back, each `used` bytes long: when, in what state.
+     */
+    uint64_t saved_ns;
+    uint32_t saved; /* enum shm_saved */
+    uint32_t flags; /* enum shm_flag */
+    shm_ref name;
+    shm_ref job;
+
+    shm_ref metrics;
+    shm_ref lanes;
+    shm_ref sessions;
+    uint32_t first_session; /* the number that readers show as 1; a fork goes on counting */
+    uint64_t reserved[6];
+
+    uint64_t dropped_samples;     /* missing from the figures */
+    uint64_t dropped_records;     /* launches aside: those of threads that could not have a ring */
+    uint64_t dropped_submissions; /* those among them that are submissions */
+    uint64_t reserved_counts[5];
+    uint64_t errors[SHM_ERROR_SLOTS]; /* by enum shm_error */
+};
+
+_Static_assert(sizeof(struct shm_header) == 512, "the format is fixed");
+
+struct shm_string {
+    uint32_t length;
+    char bytes[]; /* and a NUL */
+};
+
+enum shm_kind {
+    SHM_COUNTER,
+    SHM_GAUGE,
+    SHM_TIMER,
+    SHM_KERNEL,
+};
+
+enum shm_metric_flag {
+    SHM_HIGHER_IS_BETTER = 1,
+    SHM_SATURATING = 2,
+};
+
+/* A descriptor. Ids count from 1 with no gap, so the newest metric's id is their number. */
+struct shm_metric {
+    /* A gauge's double; for a counter, what threads without a cell added. */
+    uint64_t value;
+    shm_ref next;
+    uint32_t id;
+    uint8_t kind;    /* enum shm_kind */
+    uint8_t flags;   /* enum shm_metric_flag */
+    uint8_t combine; /* 0 sum, 1 max, 2 min */
+    uint8_t shape_count;
+    uint32_t string_count;
+    shm_ref name;
+    shm_ref unit;
+    shm_ref help;
+    shm_ref precision;
+    /* A kernel's shape keys, then its tuning keys; else key and value of each label, by key. */
+    shm_ref strings[];
+};
+
+_Static_assert(sizeof(struct shm_metric) == 40, "the format is fixed");
+
+struct shm_session {
+    shm_ref next;
+    uint32_t number;
+    shm_ref label;
+    uint32_t reserved;
+    uint64_t start_ns;
+};
+
+static inline uint64_t shm_saturating_sum(uint64_t left, uint64_t right)
+{
+    return left + right < left ? UINT64_MAX : left + right;
+}
+
+#endif

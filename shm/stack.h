@@ -1,0 +1,53 @@
+/*
+ * A thread's open spans: an array of slots, outermost first, in which a free slot has the id 0.
+ * Spans can end out of order, so free slots may lie between the others. No id is used twice.
+ */
+#ifndef SHM_STACK_H
+#define SHM_STACK_H
+
+#include <stdbool.h>
+
+#include "shm/order.h"
+#include "shm/segment.h"
+
+#define SHM_MAX_DEPTH 4096
+#define SHM_LABEL_WORDS 4096
+
+struct shm_slot {
+    uint64_t id;
+    uint64_t start_ns;
+    uint64_t trailer; /* of the record that it will leave: its type, kind and timer */
+    /* Marks only, else stale: the label's first word in the lane's labels << 32 | its bytes. */
+    uint64_t label;
+};
+
+static inline uint64_t shm_label_place(uint32_t first_word, uint32_t bytes)
+{
+    return (uint64_t)first_word << 32 | bytes;
+}
+
+/* Owner thread only. A mark stores `label` and the label's words first, with release as below. */
+static inline void shm_slot_open(struct shm_slot *slot, uint64_t id, uint64_t start_ns,
+                                 uint64_t trailer)
+{
+    /* Release: a reader that sees a field reused must also see that the old id is gone. */
+    store_release(&slot->start_ns, start_ns);
+    store_release(&slot->trailer, trailer);
+    /* Release: a reader that sees the id must find its fields. */
+    store_release(&slot->id, id);
+}
+
+/* Owner thread only. */
+static inline void shm_slot_close(struct shm_slot *slot)
+{
+    store_relaxed(&slot->id, 0);
+}
+
+/*
+ * Any process. False if the slot is free or its span ended meanwhile. `label`, of SHM_MAX_STRING +
+ * 1 bytes, receives a mark's label, or "" if there is none. `labels` are the lane's, or NULL.
+ */
+bool shm_slot_read(const struct shm_slot *slot, const uint64_t *labels, struct shm_slot *copy,
+                   char *label);
+
+#endif
