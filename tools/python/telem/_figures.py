@@ -1,0 +1,158 @@
+"""What a snapshot holds, as plain values. What is unknown is None."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from . import _abi, _arguments
+
+
+class Bucket(NamedTuple):
+    lowest_ns: int
+    highest_ns: int
+    samples: int
+
+
+@dataclass(frozen=True)
+class Process:
+    id: str
+    name: str | None
+    pid: int
+    job: str | None
+    state: str
+    window_sequence: int | None
+
+
+@dataclass(frozen=True)
+class CounterFigures:
+    name: str
+    labels: dict[str, str]
+    unit: str | None
+    value: int
+
+
+@dataclass(frozen=True)
+class GaugeFigures:
+    name: str
+    labels: dict[str, str]
+    unit: str | None
+    value: float | None
+
+
+@dataclass(frozen=True)
+class _Durations:
+    name: str
+    count: int
+    timed_count: int
+    total_ns: int
+    buckets: tuple[Bucket, ...] = field(repr=False)
+
+    @property
+    def mean_ns(self) -> float | None:
+        return self.total_ns / self.timed_count if self.timed_count else None
+
+    def percentile_ns(self, percent: float) -> int | None:
+        """The nearest-rank `percent` (0 to 100), to within 3.2 %."""
+        percent = _arguments.real("the percentile", percent)
+        if not 0 <= percent <= 100:
+            raise ValueError(f"the percentile must be from 0 to 100, not {percent}")
+        buckets = [_abi.Bucket(*bucket) for bucket in self.buckets]
+        metric = _abi.Metric(kind=_abi.KINDS.index("timer"), count=self.count,
+                             timed_count=self.timed_count, total_ns=self.total_ns,
+                             buckets=(_abi.Bucket * len(buckets))(*buckets),
+                             bucket_count=len(self.buckets))
+        return known(_abi.reader().telem_metric_percentile(metric, percent))
+
+
+@dataclass(frozen=True)
+class TimerFigures(_Durations):
+    labels: dict[str, str]
+
+
+@dataclass(frozen=True)
+class KernelFigures(_Durations):
+    precision: str | None
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: str
+    precision: str | None
+    time_ns: int | None
+    duration_ns: int | None
+    pid: int
+    tid: int
+    device: int | None
+    stream: int | None
+    shape: dict[str, int]
+    tuning: dict[str, int]
+
+
+@dataclass(frozen=True)
+class OpenSpan:
+    name: str | None
+    pid: int
+    tid: int
+    depth: int
+    elapsed_ns: int | None
+
+
+def known(number: int) -> int | None:
+    return None if number == _abi.UNKNOWN else number
+
+
+def decode(raw: bytes | None) -> str:
+    return (raw or b"").decode("utf-8", "surrogateescape")
+
+
+def decode_optional(raw: bytes | None) -> str | None:
+    return None if raw is None else decode(raw)
+
+
+def _labels(raw: _abi.Metric) -> dict[str, str]:
+    return {decode(label.key): decode(label.value) for label in raw.labels[:raw.label_count]}
+
+
+def _values(raw: list[_abi.Value]) -> dict[str, int]:
+    return {decode(item.key): item.value for item in raw}
+
+
+def _durations(raw: _abi.Metric) -> dict[str, Any]:
+    buckets = tuple(Bucket(bucket.lowest_ns, bucket.highest_ns, bucket.count)
+                    for bucket in raw.buckets[:raw.bucket_count])
+    return {"name": decode(raw.name), "count": raw.count, "timed_count": raw.timed_count,
+            "total_ns": raw.total_ns, "buckets": buckets}
+
+
+def process(raw: _abi.Process) -> Process:
+    return Process(decode(raw.id), decode_optional(raw.name), raw.pid, decode_optional(raw.job),
+                   decode(_abi.reader().telem_state_name(raw.state)), known(raw.window_sequence))
+
+
+def counter(raw: _abi.Metric) -> CounterFigures:
+    return CounterFigures(decode(raw.name), _labels(raw), decode_optional(raw.unit), raw.value)
+
+
+def gauge(raw: _abi.Metric) -> GaugeFigures:
+    return GaugeFigures(decode(raw.name), _labels(raw), decode_optional(raw.unit),
+                        raw.level if math.isfinite(raw.level) else None)
+
+
+def timer(raw: _abi.Metric) -> TimerFigures:
+    return TimerFigures(**_durations(raw), labels=_labels(raw))
+
+
+def kernel(raw: _abi.Metric) -> KernelFigures:
+    return KernelFigures(**_durations(raw), precision=decode_optional(raw.precision))
+
+
+def launch(raw: _abi.LaunchRecord) -> Launch:
+    return Launch(decode(raw.kernel), decode_optional(raw.precision), known(raw.time_ns),
+                  known(raw.duration_ns), raw.pid, raw.tid, known(raw.device), known(raw.stream),
+                  _values(raw.shape[:raw.shape_count]), _values(raw.tuning[:raw.tuning_count]))
+
+
+def open_span(raw: _abi.OpenSpan) -> OpenSpan:
+    return OpenSpan(decode_optional(raw.name), raw.pid, raw.tid, raw.depth, known(raw.elapsed_ns))
