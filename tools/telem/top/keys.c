@@ -1,0 +1,143 @@
+#include "top/keys.h"
+
+#include <curses.h>
+
+#include "cli/clock.h"
+
+enum { ESCAPE = 27, DELETE = 127, CONTROL_L = 12, CONTROL_U = 21, TABS = SECTION_COUNT + 1 };
+
+const char keys_help[] =
+    "Keys\n"
+    "  Up Down, k j         choose one process, or all summed\n"
+    "  Left Right Tab, 1-7  choose a table\n"
+    "  PgUp PgDn Home End   scroll it\n"
+    "  s, r                 sort by time, name, rate, count or p99; reverse\n"
+    "  /, Esc               filter by part of a name, or a glob; clear the filter\n"
+    "  p, Space             pause and resume\n"
+    "  z, Z                 count from now; from the start again (this view only)\n"
+    "  +, -                 longer and shorter interval\n"
+    "  Ctrl-L, q            redraw; quit\n"
+    "\n"
+    "Columns\n"
+    "  LAST ACTIVITY        when the process last recorded anything. Only launches\n"
+    "                       and spans bear a time, so this can be a range, or with\n"
+    "                       'over' a lower bound\n"
+    "  INSIDE               the innermost span that has been open for longest\n"
+    "  VALUE COUNT TOTAL    since the start, or since z\n"
+    "  P50 P99              likewise, to within 3.2 %\n"
+    "  RATE                 per second, over the last interval\n"
+    "  SHARE                the time recorded in the last interval, over its length;\n"
+    "                       each busy thread adds 100 %\n"
+    "  HISTORY              the rate, or a gauge's value; one bar an interval\n";
+
+static uint64_t step_interval(uint64_t interval_ns, bool longer)
+{
+    static const uint64_t steps_ms[] = {100, 200, 500, 1000, 2000, 5000, 10000, 30000, 60000};
+    uint64_t shorter_ns = interval_ns;
+
+    for (size_t i = 0; i < sizeof(steps_ms) / sizeof(steps_ms[0]); i++) {
+        uint64_t step_ns = steps_ms[i] * (NS_PER_SECOND / 1000);
+
+        if (longer && step_ns > interval_ns)
+            return step_ns;
+        if (!longer && step_ns < interval_ns)
+            shorter_ns = step_ns;
+    }
+    return shorter_ns;
+}
+
+static void erase_character(struct text *text)
+{
+    while (text->length > 0) {
+        bool continuation = (text->data[--text->length] & 0xc0) == 0x80;
+
+        text->data[text->length] = '\0';
+        if (!continuation)
+            return;
+    }
+}
+
+/* Returns false for a key that is not one for typing. */
+static bool type(struct view *view, int key)
+{
+    if (key == '\n' || key == '\r' || key == KEY_ENTER)
+        view->typing = false;
+    else if (key == KEY_BACKSPACE || key == DELETE || key == '\b')
+        erase_character(&view->filter);
+    else if (key == CONTROL_U)
+        text_clear(&view->filter);
+    else if (key >= ' ' && key <= UINT8_MAX)
+        text_add_char(&view->filter, (char)key);
+    else
+        return false;
+    view->scroll = 0;
+    return true;
+}
+
+static bool scroll_page(struct view *view, int key, size_t page)
+{
+    if (key == KEY_NPAGE)
+        view->scroll += page;
+    else if (key == KEY_PPAGE)
+        view->scroll -= page < view->scroll ? page : view->scroll;
+    else if (key == KEY_HOME || key == KEY_END)
+        view->scroll = key == KEY_HOME ? 0 : SIZE_MAX / 2;
+    else
+        return false;
+    return true;
+}
+
+/* These keys change the rows, which are then shown from their top. */
+static bool choose_rows(struct view *view, struct watch *watch, int key)
+{
+    size_t position = watch_position(watch);
+
+    if (key == KEY_UP || key == 'k')
+        watch_select(watch, position ? position - 1 : watch->count);
+    else if (key == KEY_DOWN || key == 'j')
+        watch_select(watch, position + 1);
+    else if (key == KEY_RIGHT || key == '\t')
+        view->tab = (view->tab + 1) % TABS;
+    else if (key == KEY_LEFT || key == KEY_BTAB)
+        view->tab = (view->tab + TABS - 1) % TABS;
+    else if (key >= '1' && key < '1' + TABS)
+        view->tab = (size_t)(key - '1');
+    else if (key == 's' || key == KEY_F(6))
+        view->sort = (view->sort + 1) % SORT_KEYS;
+    else if (key == 'r')
+        view->reversed = !view->reversed;
+    else if (key == '?' || key == 'h' || key == KEY_F(1))
+        view->helping = true;
+    else
+        return false;
+    return true;
+}
+
+bool keys_press(struct view *view, struct watch *watch, int key, size_t page)
+{
+    if (key == KEY_RESIZE || key == CONTROL_L) {
+        clearok(curscr, true);
+    } else if (scroll_page(view, key, page) || (view->typing && type(view, key))) {
+        return true;
+    } else if (view->helping) {
+        view->helping = false;
+        view->scroll = 0;
+    } else if (choose_rows(view, watch, key)) {
+        view->scroll = 0;
+    } else if (key == '/' || key == KEY_F(4)) {
+        view->typing = true;
+    } else if (key == ESCAPE) {
+        view->typing = false;
+        text_clear(&view->filter);
+    } else if (key == 'p' || key == ' ') {
+        view->paused = !view->paused;
+    } else if (key == 'z' || key == 'Z') {
+        view->paused = false;
+        watch_zero(watch, key == 'z');
+    } else if (key == '+' || key == '=' || key == '-') {
+        view->interval_ns = step_interval(view->interval_ns, key != '-');
+    } else if (key == 'q' || key == KEY_F(10)) {
+        return false;
+    }
+    return true;
+}

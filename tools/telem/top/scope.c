@@ -1,0 +1,113 @@
+#include "top/scope.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/clock.h"
+#include "format/memory.h"
+
+const telem_metric *scope_seek(const telem_snapshot *snapshot, size_t *position,
+                               const telem_metric *wanted)
+{
+    for (; snapshot; ++*position) {
+        const telem_metric *metric = telem_snapshot_metric(snapshot, *position);
+        int order = metric ? telem_metric_compare(metric, wanted) : 1;
+
+        if (order >= 0)
+            return order == 0 ? metric : NULL;
+    }
+    return NULL;
+}
+
+static void trend_start(struct trend *trend)
+{
+    trend->rate = trend->share = NAN;
+    for (size_t i = 0; i < TREND_LENGTH; i++)
+        trend->history[i] = NAN;
+}
+
+/* `change` is NULL if nothing was recorded, and `elapsed_ns` NaN if there is no interval yet. */
+static void trend_step(struct trend *trend, const telem_metric *metric, const telem_metric *change,
+                       double elapsed_ns)
+{
+    uint64_t events = 0;
+
+    if (change)
+        events = metric->kind == TELEM_KIND_COUNTER ? change->value : change->count;
+    trend->rate = (double)events * (double)NS_PER_SECOND / elapsed_ns;
+    trend->share = (change ? (double)change->total_ns : 0) / elapsed_ns;
+    /* A counter that has stuck at its highest value no longer says how fast it goes. */
+    if (metric->saturating && metric->value == UINT64_MAX)
+        trend->rate = NAN;
+    memmove(trend->history, trend->history + 1, (TREND_LENGTH - 1) * sizeof(trend->history[0]));
+    trend->history[TREND_LENGTH - 1] =
+        (float)(metric->kind == TELEM_KIND_GAUGE ? metric->level : trend->rate);
+}
+
+static void advance_trends(struct scope *scope, const telem_snapshot *life,
+                           const telem_snapshot *interval)
+{
+    size_t count = telem_snapshot_summary(life)->metric_count;
+    struct trend *trends = memory_zeroed(count + 1, sizeof(*trends));
+    uint64_t now_ns = clock_now_ns();
+    double elapsed_ns = scope->life ? (double)(now_ns - scope->taken_ns) : NAN;
+    size_t before = 0;
+    size_t changed = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const telem_metric *metric = telem_snapshot_metric(life, i);
+
+        if (scope_seek(scope->life, &before, metric))
+            trends[i] = scope->trends[before];
+        else
+            trend_start(&trends[i]);
+        trend_step(&trends[i], metric, scope_seek(interval, &changed, metric), elapsed_ns);
+    }
+    free(scope->trends);
+    scope->trends = trends;
+    scope->taken_ns = now_ns;
+}
+
+static bool subtract_zero(struct scope *scope, const telem_snapshot *zero, telem_error *error)
+{
+    telem_snapshot_free(scope->zeroed);
+    scope->zeroed = zero ? telem_snapshot_diff(scope->life, zero, error) : NULL;
+    return !zero || scope->zeroed;
+}
+
+bool scope_advance(struct scope *scope, telem_snapshot *life, const telem_snapshot *zero,
+                   telem_error *error)
+{
+    /* Process by process, so that one that ends or restarts makes no rate negative. */
+    telem_snapshot *interval = scope->life ? telem_snapshot_diff(life, scope->life, error) : NULL;
+
+    if (scope->life && !interval) {
+        telem_snapshot_free(life);
+        return false;
+    }
+    advance_trends(scope, life, interval);
+    telem_snapshot_free(interval);
+    telem_snapshot_free(scope->life);
+    scope->life = life;
+    return subtract_zero(scope, zero, error);
+}
+
+bool scope_idle(struct scope *scope, const telem_snapshot *zero, telem_error *error)
+{
+    advance_trends(scope, scope->life, NULL);
+    return subtract_zero(scope, zero, error);
+}
+
+const telem_snapshot *scope_figures(const struct scope *scope)
+{
+    return scope->zeroed ? scope->zeroed : scope->life;
+}
+
+void scope_free(struct scope *scope)
+{
+    telem_snapshot_free(scope->life);
+    telem_snapshot_free(scope->zeroed);
+    free(scope->trends);
+    *scope = (struct scope){0};
+}

@@ -1,0 +1,168 @@
+#include "top/watch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/clock.h"
+#include "format/memory.h"
+
+/* A process whose segment is gone stays listed for a while, or its end would go unnoticed. */
+#define LINGER_NS (10 * NS_PER_SECOND)
+#define IDLE_NS (5 * NS_PER_SECOND)
+enum { MOST_LINGERING = 8 };
+
+const telem_process *watched_process(const struct watched *watched)
+{
+    return telem_snapshot_process(watched->scope.life, 0);
+}
+
+static bool is_running(const struct watched *watched)
+{
+    return watched_process(watched)->state == TELEM_STATE_RUNNING;
+}
+
+bool watched_is_idle(const struct watched *watched, uint64_t now_ns)
+{
+    return is_running(watched) && now_ns >= watched->activity.latest_ns + IDLE_NS;
+}
+
+static struct watched *find(const struct watch *watch, const char *id)
+{
+    for (size_t i = 0; id && i < watch->count; i++)
+        if (strcmp(watched_process(&watch->processes[i])->id, id) == 0)
+            return &watch->processes[i];
+    return NULL;
+}
+
+size_t watch_position(const struct watch *watch)
+{
+    const struct watched *selected = find(watch, watch->selected);
+
+    return selected ? (size_t)(selected - watch->processes) + 1 : 0;
+}
+
+void watch_select(struct watch *watch, size_t position)
+{
+    free(watch->selected);
+    watch->selected = NULL;
+    if (position > 0 && position <= watch->count)
+        watch->selected = memory_copy_string(watched_process(&watch->processes[position - 1])->id);
+}
+
+const struct scope *watch_scope(const struct watch *watch)
+{
+    const struct watched *selected = find(watch, watch->selected);
+
+    return selected ? &selected->scope : &watch->all;
+}
+
+/* The selection moves on from an ended process to a new one of its name. */
+static void follow_restart(struct watch *watch)
+{
+    const struct watched *selected = find(watch, watch->selected);
+    const char *name = selected ? watched_process(selected)->name : NULL;
+    const telem_process *newcomer = watched_process(&watch->processes[watch->count - 1]);
+
+    if (name && newcomer->name && !is_running(selected) && strcmp(name, newcomer->name) == 0)
+        watch_select(watch, watch->count);
+}
+
+static void read_process(struct watch *watch, size_t index)
+{
+    telem_snapshot *life =
+        telem_snapshot_take_process(watch->reader, index, NULL, 0, &watch->error);
+    struct watched *watched;
+    bool is_new;
+
+    watch->failed |= !life;
+    if (!life || !telem_snapshot_process(life, 0)) {
+        telem_snapshot_free(life);
+        return;
+    }
+    watched = find(watch, telem_snapshot_process(life, 0)->id);
+    is_new = !watched;
+    if (is_new) {
+        watch->processes = memory_reserve(watch->processes, &watch->capacity, watch->count + 1,
+                                          sizeof(*watch->processes));
+        watched = &watch->processes[watch->count++];
+        *watched = (struct watched){0};
+    }
+    watched->read_ns = watch->now_ns;
+    activity_observe(&watched->activity, life, watch->now_ns);
+    watch->failed |= !scope_advance(&watched->scope, life, watch->zero, &watch->error);
+    if (is_new)
+        follow_restart(watch);
+}
+
+static int compare_watched(const void *left, const void *right)
+{
+    const telem_process *first = watched_process(left);
+    const telem_process *second = watched_process(right);
+    int order = (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
+
+    if (is_running(left) != is_running(right))
+        return is_running(left) ? -1 : 1;
+    if (order == 0)
+        return strcmp(first->id, second->id);
+    return is_running(left) ? order : -order;
+}
+
+static void forget_departed(struct watch *watch)
+{
+    size_t selected = watch_position(watch);
+    size_t lingering = 0;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < watch->count; i++) {
+        struct watched *watched = &watch->processes[i];
+        uint64_t absent_ns = watch->now_ns - watched->read_ns;
+        bool wanted = i + 1 == selected || (absent_ns < LINGER_NS && lingering < MOST_LINGERING);
+
+        if (absent_ns && (is_running(watched) || !wanted)) {
+            scope_free(&watched->scope);
+            continue;
+        }
+        if (absent_ns) {
+            lingering++;
+            watch->failed |= !scope_idle(&watched->scope, watch->zero, &watch->error);
+        }
+        watch->processes[kept++] = *watched;
+    }
+    watch->count = kept;
+}
+
+void watch_refresh(struct watch *watch)
+{
+    telem_snapshot *life;
+
+    watch->failed = telem_reader_refresh(watch->reader, &watch->error) < 0;
+    life = telem_snapshot_take(watch->reader, NULL, 0, &watch->error);
+    watch->now_ns = clock_now_ns();
+    watch->failed |= !life || !scope_advance(&watch->all, life, watch->zero, &watch->error);
+    for (size_t i = 0; telem_reader_process(watch->reader, i); i++)
+        read_process(watch, i);
+    if (watch->count > 0)
+        qsort(watch->processes, watch->count, sizeof(*watch->processes), compare_watched);
+    forget_departed(watch);
+}
+
+void watch_zero(struct watch *watch, bool from_now)
+{
+    telem_snapshot_free(watch->zero);
+    watch->zero = NULL;
+    if (from_now && telem_reader_refresh(watch->reader, NULL) == 0)
+        watch->zero = telem_snapshot_take(watch->reader, NULL, 0, NULL);
+    watch->zero_ns = clock_now_ns();
+    watch_refresh(watch);
+}
+
+void watch_free(struct watch *watch)
+{
+    for (size_t i = 0; i < watch->count; i++)
+        scope_free(&watch->processes[i].scope);
+    scope_free(&watch->all);
+    telem_snapshot_free(watch->zero);
+    telem_reader_close(watch->reader);
+    free(watch->processes);
+    free(watch->selected);
+}
