@@ -1,10 +1,12 @@
-#include "prometheus.h"
+#include "format/prometheus.h"
 
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 
-#include "prometheus_names.h"
-#include "prometheus_plan.h"
+#include "format/memory.h"
+#include "format/prometheus_names.h"
+#include "format/prometheus_plan.h"
 
 #define NS_DECIMALS 9
 #define TYPICAL_LINE_BYTES 96
@@ -12,9 +14,9 @@
 struct writer {
     const struct prometheus_scrape *scrape;
     struct prometheus_plan plan;
-    struct prometheus_buffer out;
-    struct prometheus_buffer *process_labels; /* by snapshot; each starts with the opening brace */
-    struct prometheus_buffer labels;          /* of the histogram in hand */
+    struct text *out;
+    struct text *process_labels; /* by snapshot; each starts with the opening brace */
+    struct text labels;          /* of the histogram in hand */
 };
 
 struct name {
@@ -25,86 +27,83 @@ struct name {
 #define NAME(literal) ((struct name){literal, sizeof(literal) - 1})
 
 /* Adds value / 10^decimals, exactly. */
-static void add_decimal(struct prometheus_buffer *out, uint64_t value, unsigned decimals)
+static void add_decimal(struct text *out, uint64_t value, unsigned decimals)
 {
     uint64_t scale = 1;
 
     while (decimals--)
         scale *= 10;
     if (scale == 1 || value % scale == 0) {
-        prometheus_add_integer(out, scale == 1 ? value : value / scale);
+        text_add_u64(out, scale == 1 ? value : value / scale);
         return;
     }
-    prometheus_add_integer(out, value / scale);
+    text_add_u64(out, value / scale);
     size_t point = out->length;
     /* The leading 1 keeps the fraction's zeros, and then makes way for the point. */
-    prometheus_add_integer(out, scale + value % scale);
-    if (out->failed)
-        return;
-    out->bytes[point] = '.';
-    while (out->bytes[out->length - 1] == '0')
-        out->length--;
+    text_add_u64(out, scale + value % scale);
+    out->data[point] = '.';
+    while (out->data[out->length - 1] == '0')
+        out->data[--out->length] = '\0';
 }
 
-static void add_real(struct prometheus_buffer *out, double value)
+static void add_real(struct text *out, double value)
 {
     char text[32];
 
     if (isnan(value)) {
-        prometheus_add_string(out, "NaN");
+        text_add(out, "NaN");
     } else if (isinf(value)) {
-        prometheus_add_string(out, value > 0 ? "+Inf" : "-Inf");
+        text_add(out, value > 0 ? "+Inf" : "-Inf");
     } else if (value >= 0 && value < 0x1p53 && value == floor(value)) {
-        prometheus_add_integer(out, (uint64_t)value);
+        text_add_u64(out, (uint64_t)value);
     } else {
         snprintf(text, sizeof text, "%.15g", value);
         if (strtod(text, NULL) != value)
             snprintf(text, sizeof text, "%.17g", value);
-        prometheus_add_string(out, text);
+        text_add(out, text);
     }
 }
 
-static void add_heading(struct prometheus_buffer *out, struct name family, const char *type,
-                        const char *help)
+static void add_heading(struct text *out, struct name family, const char *type, const char *help)
 {
-    prometheus_add_string(out, "# HELP ");
-    prometheus_add(out, family.text, family.length);
-    prometheus_add_string(out, " ");
+    text_add(out, "# HELP ");
+    text_add_bytes(out, family.text, family.length);
+    text_add(out, " ");
     prometheus_add_escaped(out, help, false);
-    prometheus_add_string(out, "\n# TYPE ");
-    prometheus_add(out, family.text, family.length);
-    prometheus_add_string(out, " ");
-    prometheus_add_string(out, type);
-    prometheus_add_string(out, "\n");
+    text_add(out, "\n# TYPE ");
+    text_add_bytes(out, family.text, family.length);
+    text_add(out, " ");
+    text_add(out, type);
+    text_add(out, "\n");
 }
 
 /* Adds a sample up to its last label, leaving the brace open. */
-static inline void begin_sample(struct prometheus_buffer *out, struct name family,
-                                const char *suffix, const struct prometheus_buffer *labels)
+static inline void begin_sample(struct text *out, struct name family, const char *suffix,
+                                const struct text *labels)
 {
-    prometheus_add(out, family.text, family.length);
-    prometheus_add_string(out, suffix);
-    prometheus_add(out, labels->bytes, labels->length);
+    text_add_bytes(out, family.text, family.length);
+    text_add(out, suffix);
+    text_add_bytes(out, labels->data, labels->length);
 }
 
-static inline void end_sample(struct prometheus_buffer *out, uint64_t value, unsigned decimals)
+static inline void end_sample(struct text *out, uint64_t value, unsigned decimals)
 {
-    prometheus_add_string(out, "} ");
+    text_add(out, "} ");
     add_decimal(out, value, decimals);
-    prometheus_add_string(out, "\n");
+    text_add(out, "\n");
 }
 
 static void add_histogram(struct writer *writer, struct name family,
                           const struct prometheus_member *member)
 {
-    const struct prometheus_buffer *process = &writer->process_labels[member->snapshot];
+    const struct text *process = &writer->process_labels[member->snapshot];
     const telem_metric *metric = member->metric;
-    struct prometheus_buffer *out = &writer->out;
+    struct text *out = writer->out;
     uint64_t below = 0;
     size_t next = 0;
 
-    writer->labels.length = 0;
-    prometheus_add(&writer->labels, process->bytes, process->length);
+    text_clear(&writer->labels);
+    text_add_bytes(&writer->labels, process->data, process->length);
     prometheus_add_labels(&writer->labels, metric, member->renamed);
 
     for (unsigned i = 0; i < PROMETHEUS_BOUND_COUNT; i++) {
@@ -113,14 +112,14 @@ static void add_histogram(struct writer *writer, struct name family,
         while (next < metric->bucket_count && metric->buckets[next].highest_ns <= bound_ns)
             below += metric->buckets[next++].count;
         begin_sample(out, family, "_bucket", &writer->labels);
-        prometheus_add_string(out, ",le=\"");
+        text_add(out, ",le=\"");
         add_decimal(out, bound_ns, NS_DECIMALS);
-        prometheus_add_string(out, "\"");
+        text_add(out, "\"");
         /* Under load buckets can be ahead of the count, which has to stay in step with the sum. */
         end_sample(out, below < metric->timed_count ? below : metric->timed_count, 0);
     }
     begin_sample(out, family, "_bucket", &writer->labels);
-    prometheus_add_string(out, ",le=\"+Inf\"");
+    text_add(out, ",le=\"+Inf\"");
     end_sample(out, metric->timed_count, 0);
     begin_sample(out, family, "_sum", &writer->labels);
     end_sample(out, metric->total_ns, NS_DECIMALS);
@@ -132,7 +131,7 @@ static void add_scalar(struct writer *writer, struct name family,
                        const struct prometheus_member *member)
 {
     const telem_metric *metric = member->metric;
-    struct prometheus_buffer *out = &writer->out;
+    struct text *out = writer->out;
     unsigned decimals = metric->unit ? prometheus_unit_decimals(metric->unit) : 0;
 
     begin_sample(out, family, "", &writer->process_labels[member->snapshot]);
@@ -142,9 +141,9 @@ static void add_scalar(struct writer *writer, struct name family,
     } else if (metric->kind == TELEM_KIND_KERNEL) {
         end_sample(out, metric->count, 0);
     } else {
-        prometheus_add_string(out, "} ");
+        text_add(out, "} ");
         add_real(out, metric->level / pow(10, decimals));
-        prometheus_add_string(out, "\n");
+        text_add(out, "\n");
     }
 }
 
@@ -176,10 +175,10 @@ static void add_user_family(struct writer *writer, const struct prometheus_famil
         [TELEM_KIND_TIMER] = "histogram",
     };
     const telem_metric *first = writer->plan.members[family->first].metric;
-    struct name name = {writer->plan.names.bytes + family->name_start, family->name_length};
+    struct name name = {writer->plan.names.data + family->name_start, family->name_length};
     const char *help = is_blank(first->help) ? first->name : first->help;
 
-    add_heading(&writer->out, name, types[first->kind], is_blank(help) ? "Unnamed." : help);
+    add_heading(writer->out, name, types[first->kind], is_blank(help) ? "Unnamed." : help);
     add_members(writer, family, name, first->kind == TELEM_KIND_TIMER);
 }
 
@@ -191,9 +190,9 @@ static void add_kernels(struct writer *writer)
 
     if (family->first == PROMETHEUS_NO_MEMBER)
         return;
-    add_heading(&writer->out, launches, "counter", "Kernel launches, timed or not.");
+    add_heading(writer->out, launches, "counter", "Kernel launches, timed or not.");
     add_members(writer, family, launches, false);
-    add_heading(&writer->out, durations, "histogram", "Durations of timed kernel launches.");
+    add_heading(writer->out, durations, "histogram", "Durations of timed kernel launches.");
     add_members(writer, family, durations, true);
 }
 
@@ -221,14 +220,14 @@ static void add_process_family(struct writer *writer, struct name name, const ch
                                const char *help, uint64_t (*value_of)(const telem_snapshot *),
                                unsigned decimals)
 {
-    add_heading(&writer->out, name, type, help);
+    add_heading(writer->out, name, type, help);
     for (size_t i = 0; i < writer->scrape->snapshot_count; i++) {
         uint64_t value = value_of(writer->scrape->snapshots[i]);
 
         if (value == TELEM_UNKNOWN)
             continue;
-        begin_sample(&writer->out, name, "", &writer->process_labels[i]);
-        end_sample(&writer->out, value, decimals);
+        begin_sample(writer->out, name, "", &writer->process_labels[i]);
+        end_sample(writer->out, value, decimals);
     }
 }
 
@@ -241,13 +240,13 @@ static void add_errors(struct writer *writer)
     for (size_t i = 0; i < writer->scrape->snapshot_count; i++) {
         for (size_t k = 0; (error = telem_snapshot_error(writer->scrape->snapshots[i], k)); k++) {
             if (!begun)
-                add_heading(&writer->out, name, "counter", "Recording calls that failed.");
+                add_heading(writer->out, name, "counter", "Recording calls that failed.");
             begun = true;
-            begin_sample(&writer->out, name, "", &writer->process_labels[i]);
-            prometheus_add_string(&writer->out, ",cause=\"");
-            prometheus_add_escaped(&writer->out, error->cause, true);
-            prometheus_add_string(&writer->out, "\"");
-            end_sample(&writer->out, error->count, 0);
+            begin_sample(writer->out, name, "", &writer->process_labels[i]);
+            text_add(writer->out, ",cause=\"");
+            prometheus_add_escaped(writer->out, error->cause, true);
+            text_add(writer->out, "\"");
+            end_sample(writer->out, error->count, 0);
         }
     }
 }
@@ -268,85 +267,65 @@ static void add_processes(struct writer *writer)
     add_errors(writer);
 }
 
-static void add_exporter_gauge(struct prometheus_buffer *out, struct name name, const char *help,
-                               uint64_t value)
+static void add_exporter_gauge(struct text *out, struct name name, const char *help, uint64_t value)
 {
     add_heading(out, name, "gauge", help);
-    prometheus_add(out, name.text, name.length);
-    prometheus_add_string(out, " ");
-    prometheus_add_integer(out, value);
-    prometheus_add_string(out, "\n");
+    text_add_bytes(out, name.text, name.length);
+    text_add(out, " ");
+    text_add_u64(out, value);
+    text_add(out, "\n");
 }
 
 static void add_exporter(struct writer *writer)
 {
-    add_exporter_gauge(&writer->out, NAME("telem_exporter_series"),
+    add_exporter_gauge(writer->out, NAME("telem_exporter_series"),
                        "Series of this scrape that count towards the cap.", writer->plan.series);
-    add_exporter_gauge(&writer->out, NAME("telem_exporter_dropped_series"),
+    add_exporter_gauge(writer->out, NAME("telem_exporter_dropped_series"),
                        "Series that the cap kept out of this scrape.", writer->plan.dropped_series);
-    add_exporter_gauge(&writer->out, NAME("telem_exporter_skipped_files"),
+    add_exporter_gauge(writer->out, NAME("telem_exporter_skipped_files"),
                        "Files in the directory that are no readable segment.",
                        writer->scrape->skipped_files);
 }
 
-static void describe_process(struct prometheus_buffer *out, const telem_process *process)
+static void describe_process(struct text *out, const telem_process *process)
 {
-    prometheus_add_string(out, "{process=\"");
+    text_add(out, "{process=\"");
     prometheus_add_escaped(out, process->name ? process->name : "", true);
     if (process->job) {
-        prometheus_add_string(out, "\",process_job=\"");
+        text_add(out, "\",process_job=\"");
         prometheus_add_escaped(out, process->job, true);
     }
-    prometheus_add_string(out, "\",pid=\"");
-    prometheus_add_integer(out, process->pid);
-    prometheus_add_string(out, "\",segment=\"");
+    text_add(out, "\",pid=\"");
+    text_add_u64(out, process->pid);
+    text_add(out, "\",segment=\"");
     prometheus_add_escaped(out, process->id ? process->id : "", true);
-    prometheus_add_string(out, "\"");
+    text_add(out, "\"");
 }
 
-static void add_scrape(struct writer *writer)
-{
-    for (size_t i = 0; i < writer->scrape->snapshot_count; i++) {
-        describe_process(&writer->process_labels[i],
-                         telem_snapshot_process(writer->scrape->snapshots[i], 0));
-        writer->out.failed |= writer->process_labels[i].failed;
-    }
-    prometheus_reserve(&writer->out,
-                       TYPICAL_LINE_BYTES * (writer->plan.series + writer->plan.family_count));
-    for (uint32_t i = 1; i < writer->plan.family_count; i++)
-        add_user_family(writer, &writer->plan.families[i]);
-    add_kernels(writer);
-    add_processes(writer);
-    add_exporter(writer);
-}
-
-char *prometheus_text(const struct prometheus_scrape *scrape, size_t *length)
+void prometheus_add_scrape(struct text *out, const struct prometheus_scrape *scrape)
 {
     struct writer writer = {
         .scrape = scrape,
-        .process_labels = calloc(scrape->snapshot_count + 1, sizeof *writer.process_labels),
+        .out = out,
+        .process_labels = memory_zeroed(scrape->snapshot_count + 1, sizeof(struct text)),
     };
 
-    if (writer.process_labels && prometheus_plan_make(&writer.plan, scrape))
-        add_scrape(&writer);
-    for (size_t i = 0; writer.process_labels && i < scrape->snapshot_count; i++)
-        free(writer.process_labels[i].bytes);
-    free(writer.process_labels);
-    free(writer.labels.bytes);
-    prometheus_plan_release(&writer.plan);
-    if (writer.out.failed || writer.labels.failed) {
-        free(writer.out.bytes);
-        return NULL;
-    }
-    *length = writer.out.length;
-    return writer.out.bytes;
-}
+    prometheus_plan_make(&writer.plan, scrape);
+    for (size_t i = 0; i < scrape->snapshot_count; i++)
+        describe_process(&writer.process_labels[i],
+                         telem_snapshot_process(scrape->snapshots[i], 0));
+    text_reserve(out, TYPICAL_LINE_BYTES * (writer.plan.series + writer.plan.family_count));
+    for (uint32_t i = 1; i < writer.plan.family_count; i++)
+        add_user_family(&writer, &writer.plan.families[i]);
+    add_kernels(&writer);
+    add_processes(&writer);
+    add_exporter(&writer);
 
-static int out_of_memory(telem_error *error)
-{
-    if (error)
-        *error = (telem_error){-ENOMEM, "out of memory for the scrape; name a smaller target"};
-    return -ENOMEM;
+    for (size_t i = 0; i < scrape->snapshot_count; i++)
+        text_free(&writer.process_labels[i]);
+    free(writer.process_labels);
+    text_free(&writer.labels);
+    prometheus_plan_release(&writer.plan);
 }
 
 int prometheus_print(FILE *out, telem_reader *reader, const char *const *globs, size_t glob_count,
@@ -354,16 +333,14 @@ int prometheus_print(FILE *out, telem_reader *reader, const char *const *globs, 
 {
     struct prometheus_scrape scrape = {.max_series = PROMETHEUS_DEFAULT_MAX_SERIES};
     const telem_remark *remark;
+    struct text text = {0};
     size_t count = 0;
-    size_t length = 0;
 
     while (telem_reader_process(reader, count))
         count++;
     for (size_t i = 0; (remark = telem_reader_remark(reader, i)); i++)
         scrape.skipped_files += remark->skipped;
-    telem_snapshot **snapshots = calloc(count + 1, sizeof(telem_snapshot *));
-    if (!snapshots)
-        return out_of_memory(error);
+    telem_snapshot **snapshots = memory_zeroed(count + 1, sizeof(telem_snapshot *));
     for (size_t i = 0; i < count; i++) {
         telem_snapshot *snapshot =
             telem_snapshot_take_process(reader, i, NULL, TELEM_TAKE_FIGURES_ONLY, error);
@@ -379,15 +356,13 @@ int prometheus_print(FILE *out, telem_reader *reader, const char *const *globs, 
     scrape.snapshots = (const telem_snapshot *const *)snapshots;
 
     bool readable = scrape.snapshot_count > 0 || count == 0;
-    char *text = readable ? prometheus_text(&scrape, &length) : NULL;
-    int status = 0;
-    if (text)
-        fwrite(text, 1, length, out);
-    else
-        status = readable ? out_of_memory(error) : error ? error->code : -EIO;
-    free(text);
+    if (readable) {
+        prometheus_add_scrape(&text, &scrape);
+        fwrite(text.data, 1, text.length, out);
+    }
+    text_free(&text);
     for (size_t i = 0; i < scrape.snapshot_count; i++)
         telem_snapshot_free(snapshots[i]);
     free(snapshots);
-    return status;
+    return readable ? 0 : error ? error->code : -EIO;
 }

@@ -1,10 +1,12 @@
 /* The Prometheus text format, version 0.0.4. docs/prometheus.md specifies names and labels. */
-#ifndef TELEM_FORMAT_PROMETHEUS_H
-#define TELEM_FORMAT_PROMETHEUS_H
+#ifndef FORMAT_PROMETHEUS_H
+#define FORMAT_PROMETHEUS_H
 
 #include <stdio.h>
 
 #include <telemetry/reader.h>
+
+#include "format/text.h"
 
 #define PROMETHEUS_DEFAULT_MAX_SERIES 100000
 
@@ -15,8 +17,7 @@ struct prometheus_scrape {
     uint64_t skipped_files;
 };
 
-/* The scrape's text, which has no final NUL, or NULL without memory. Release it with free(). */
-char *prometheus_text(const struct prometheus_scrape *scrape, size_t *length);
+void prometheus_add_scrape(struct text *out, const struct prometheus_scrape *scrape);
 
 /*
  * Writes a scrape of the reader's processes to `out`: with `glob_count` above 0, only the metrics

@@ -1,9 +1,12 @@
-#include "prometheus_names.h"
+#include "format/prometheus_names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "format/unicode.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define FIRST_PRINTABLE 0xa0 /* beyond ASCII */
 #define PREFIX "telem_"
 #define PREFIX_LENGTH (sizeof PREFIX - 1)
 
@@ -33,6 +36,20 @@ unsigned prometheus_unit_decimals(const char *unit)
     return found ? found->decimals : 0;
 }
 
+/* Where to write up to `size` bytes, which end_at() then makes part of the text. */
+static inline char *room_for(struct text *out, size_t size)
+{
+    if (out->capacity - out->length <= size)
+        text_reserve(out, size);
+    return out->data + out->length;
+}
+
+static inline void end_at(struct text *out, char *end)
+{
+    *end = '\0';
+    out->length = (size_t)(end - out->data);
+}
+
 static bool is_digit(char letter)
 {
     return letter >= '0' && letter <= '9';
@@ -44,14 +61,12 @@ static bool is_lower_or_digit(char letter)
 }
 
 /* Adds `name` in snake case. Returns true if that is not how it was spelt. */
-static bool add_snake_case(struct prometheus_buffer *out, const char *name)
+static bool add_snake_case(struct text *out, const char *name)
 {
     size_t length = strlen(name);
-    char *end = prometheus_reserve(out, 2 * length);
+    char *end = room_for(out, 2 * length);
     bool changed = false;
 
-    if (!end)
-        return false;
     for (size_t i = 0; i < length; i++) {
         char letter = name[i];
 
@@ -68,39 +83,39 @@ static bool add_snake_case(struct prometheus_buffer *out, const char *name)
             *end++ = '_';
         *end++ = (char)(letter - 'A' + 'a');
     }
-    out->length = (size_t)(end - out->bytes);
+    end_at(out, end);
     return changed;
 }
 
-static inline bool ends_with(const struct prometheus_buffer *out, size_t start, const char *suffix)
+static inline bool ends_with(const struct text *out, size_t start, const char *suffix)
 {
     size_t length = strlen(suffix);
 
     return out->length - start >= length &&
-           memcmp(out->bytes + out->length - length, suffix, length) == 0;
+           memcmp(out->data + out->length - length, suffix, length) == 0;
 }
 
-static inline bool remove_suffix(struct prometheus_buffer *out, size_t start, const char *suffix)
+static inline bool remove_suffix(struct text *out, size_t start, const char *suffix)
 {
     if (!ends_with(out, start, suffix))
         return false;
-    out->length -= strlen(suffix);
+    end_at(out, out->data + out->length - strlen(suffix));
     return true;
 }
 
 /* Makes the name end in the base unit. Returns true if it did not yet. */
-static bool end_in_unit(struct prometheus_buffer *out, size_t start, const char *unit_name)
+static bool end_in_unit(struct text *out, size_t start, const char *unit_name)
 {
     const struct unit *unit = find_unit(unit_name);
 
     if (!unit || ends_with(out, start, unit->base))
         return false;
     remove_suffix(out, start, unit->suffix);
-    prometheus_add_string(out, unit->base);
+    text_add(out, unit->base);
     return true;
 }
 
-static bool ends_like_another_kind(const struct prometheus_buffer *out, size_t start)
+static bool ends_like_another_kind(const struct text *out, size_t start)
 {
     return ends_with(out, start, "_total") || ends_with(out, start, "_count") ||
            ends_with(out, start, "_sum") || ends_with(out, start, "_bucket") ||
@@ -124,77 +139,54 @@ static bool is_own_family(const char *name, size_t length)
     return false;
 }
 
-static void insert(struct prometheus_buffer *out, size_t place, const char *text)
+static void insert(struct text *out, size_t place, const char *text)
 {
     size_t length = strlen(text);
 
-    if (!prometheus_reserve(out, length))
-        return;
-    memmove(out->bytes + place + length, out->bytes + place, out->length - place);
-    memmove(out->bytes + place, text, length);
+    text_reserve(out, length);
+    memmove(out->data + place + length, out->data + place, out->length - place + 1);
+    memmove(out->data + place, text, length);
     out->length += length;
 }
 
-bool prometheus_add_family(struct prometheus_buffer *out, const telem_metric *metric)
+bool prometheus_add_family(struct text *out, const telem_metric *metric)
 {
     size_t family = out->length;
     size_t start = family + PREFIX_LENGTH;
 
-    prometheus_add_string(out, PREFIX);
+    text_add(out, PREFIX);
     bool renamed = add_snake_case(out, metric->name);
-    if (out->failed)
-        return renamed;
 
     if (metric->kind == TELEM_KIND_COUNTER) {
         renamed |= remove_suffix(out, start, "_total");
         renamed |= end_in_unit(out, start, metric->unit);
-        prometheus_add_string(out, "_total");
+        text_add(out, "_total");
     } else if (metric->kind == TELEM_KIND_GAUGE) {
         renamed |= end_in_unit(out, start, metric->unit);
         /* From `family`: the prefix's underscore makes a gauge "count" end in "_count". */
         if (ends_like_another_kind(out, family)) {
-            prometheus_add_string(out, "_value");
+            text_add(out, "_value");
             renamed = true;
         }
     } else {
         renamed |= remove_suffix(out, start, "_ns") || remove_suffix(out, start, "_seconds");
         renamed |= remove_suffix(out, start, "_duration");
-        prometheus_add_string(out, "_duration_seconds");
+        text_add(out, "_duration_seconds");
     }
-    if (!out->failed && is_own_family(out->bytes + start, out->length - start)) {
+    if (is_own_family(out->data + start, out->length - start)) {
         insert(out, start, "user_");
         renamed = true;
     }
     return renamed;
 }
 
-/* The length of the well-formed, printable UTF-8 sequence at `text`, which is not ASCII, or 0. */
-static size_t printable_sequence(const unsigned char *text)
+bool prometheus_add_escaped(struct text *out, const char *text, bool quoted)
 {
-    static const uint32_t lowest[] = {0, 0, 0xa0, 0x800, 0x10000};
-    size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
-    uint32_t code = text[0] & (0x7fu >> length);
-
-    if (text[0] < 0xc0 || text[0] > 0xf4)
-        return 0;
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    if (code < lowest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-        return 0;
-    return length;
-}
-
-bool prometheus_add_escaped(struct prometheus_buffer *out, const char *text, bool quoted)
-{
-    char *end = prometheus_reserve(out, 5 * strlen(text));
+    char *end = room_for(out, 5 * strlen(text));
     bool altered = false;
 
-    if (!end)
-        return false;
     for (const unsigned char *next = (const unsigned char *)text; *next;) {
+        uint32_t code;
         size_t length;
 
         if (*next >= ' ' && *next < 0x7f) {
@@ -205,7 +197,8 @@ bool prometheus_add_escaped(struct prometheus_buffer *out, const char *text, boo
             *end++ = '\\';
             *end++ = 'n';
             next++;
-        } else if ((length = printable_sequence(next))) {
+        } else if ((length = unicode_decode((const char *)next, &code)) &&
+                   code >= FIRST_PRINTABLE) {
             end = mempcpy(end, next, length);
             next += length;
         } else {
@@ -213,7 +206,7 @@ bool prometheus_add_escaped(struct prometheus_buffer *out, const char *text, boo
             altered = true;
         }
     }
-    out->length = (size_t)(end - out->bytes);
+    end_at(out, end);
     return altered;
 }
 
@@ -242,29 +235,28 @@ struct key_place {
     size_t length;
 };
 
-static bool repeats_a_key(const struct prometheus_buffer *out, size_t start,
-                          const struct key_place *earlier, size_t count)
+static bool repeats_a_key(const struct text *out, size_t start, const struct key_place *earlier,
+                          size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (earlier[i].length == out->length - start &&
-            memcmp(out->bytes + earlier[i].start, out->bytes + start, earlier[i].length) == 0)
+            memcmp(out->data + earlier[i].start, out->data + start, earlier[i].length) == 0)
             return true;
     return false;
 }
 
 /* Adds `key` as the label after `count` others, and notes its place. Returns true if changed. */
-static bool add_key(struct prometheus_buffer *out, const char *key, struct key_place *places,
-                    size_t count)
+static bool add_key(struct text *out, const char *key, struct key_place *places, size_t count)
 {
     size_t start = out->length;
     bool changed = add_snake_case(out, key);
 
-    if (!out->failed && is_reserved_key(out->bytes + start, out->length - start)) {
+    if (is_reserved_key(out->data + start, out->length - start)) {
         insert(out, start, "exported_");
         changed = true;
     }
-    while (!out->failed && repeats_a_key(out, start, places, count)) {
-        prometheus_add_string(out, "_");
+    while (repeats_a_key(out, start, places, count)) {
+        text_add(out, "_");
         changed = true;
     }
     places[count] = (struct key_place){start, out->length - start};
@@ -272,11 +264,11 @@ static bool add_key(struct prometheus_buffer *out, const char *key, struct key_p
 }
 
 /* Returns true if the value does not come through as it is: to Prometheus, empty means absent. */
-static bool add_value(struct prometheus_buffer *out, const char *value)
+static bool add_value(struct text *out, const char *value)
 {
-    prometheus_add_string(out, "=\"");
+    text_add(out, "=\"");
     bool altered = prometheus_add_escaped(out, value, true);
-    prometheus_add_string(out, "\"");
+    text_add(out, "\"");
     return altered || !*value;
 }
 
@@ -290,7 +282,7 @@ static uint64_t hash_string(uint64_t hash, const char *text)
 }
 
 /* Depends on the metric alone, so a series keeps its identity across scrapes and machines. */
-static void add_variant(struct prometheus_buffer *out, const telem_metric *metric)
+static void add_variant(struct text *out, const telem_metric *metric)
 {
     uint64_t hash = hash_string(UINT64_C(0xcbf29ce484222325), metric->name);
     char label[32];
@@ -300,27 +292,27 @@ static void add_variant(struct prometheus_buffer *out, const telem_metric *metri
     for (size_t i = 0; i < metric->label_count; i++)
         hash = hash_string(hash_string(hash, metric->labels[i].key), metric->labels[i].value);
     snprintf(label, sizeof label, ",variant=\"%016" PRIx64 "\"", hash);
-    prometheus_add_string(out, label);
+    text_add(out, label);
 }
 
-void prometheus_add_labels(struct prometheus_buffer *out, const telem_metric *metric, bool renamed)
+void prometheus_add_labels(struct text *out, const telem_metric *metric, bool renamed)
 {
     struct key_place places[TELEM_MAX_KEYS];
     bool altered = metric->label_count > TELEM_MAX_KEYS;
 
     if (metric->kind == TELEM_KIND_KERNEL) {
-        prometheus_add_string(out, ",kernel");
+        text_add(out, ",kernel");
         altered |= add_value(out, metric->name);
         if (metric->precision) {
-            prometheus_add_string(out, ",precision");
+            text_add(out, ",precision");
             altered |= add_value(out, metric->precision);
         }
     } else if (renamed) {
-        prometheus_add_string(out, ",metric");
+        text_add(out, ",metric");
         altered |= add_value(out, metric->name);
     }
     for (size_t i = 0; i < metric->label_count && i < TELEM_MAX_KEYS; i++) {
-        prometheus_add_string(out, ",");
+        text_add(out, ",");
         altered |= add_key(out, metric->labels[i].key, places, i);
         altered |= add_value(out, metric->labels[i].value);
     }

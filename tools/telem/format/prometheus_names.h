@@ -1,10 +1,10 @@
 /* Makes users' names and labels legal for Prometheus, keeping different metrics different. */
-#ifndef TELEM_FORMAT_PROMETHEUS_NAMES_H
-#define TELEM_FORMAT_PROMETHEUS_NAMES_H
+#ifndef FORMAT_PROMETHEUS_NAMES_H
+#define FORMAT_PROMETHEUS_NAMES_H
 
 #include <telemetry/reader.h>
 
-#include "prometheus_buffer.h"
+#include "format/text.h"
 
 /* How many decimal places turn a value in `unit` into the base unit: 9 for "ns", else mostly 0. */
 unsigned prometheus_unit_decimals(const char *unit);
@@ -14,12 +14,12 @@ unsigned prometheus_unit_decimals(const char *unit);
  * name, nor one with the exporter's own. Returns true if the metric's name had to be changed, so
  * that another metric may have the same family.
  */
-bool prometheus_add_family(struct prometheus_buffer *out, const telem_metric *metric);
+bool prometheus_add_family(struct text *out, const telem_metric *metric);
 
 /* Adds `,key="value"` for each label of the metric, and for what sets it apart in its family. */
-void prometheus_add_labels(struct prometheus_buffer *out, const telem_metric *metric, bool renamed);
+void prometheus_add_labels(struct text *out, const telem_metric *metric, bool renamed);
 
 /* Adds the text of a HELP line or, `quoted`, a label's value. Returns true if it was altered. */
-bool prometheus_add_escaped(struct prometheus_buffer *out, const char *text, bool quoted);
+bool prometheus_add_escaped(struct text *out, const char *text, bool quoted);
 
 #endif

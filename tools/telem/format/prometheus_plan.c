@@ -1,6 +1,9 @@
-#include "prometheus_plan.h"
+#include "format/prometheus_plan.h"
 
-#include "prometheus_names.h"
+#include <stdlib.h>
+
+#include "format/memory.h"
+#include "format/prometheus_names.h"
 
 static uint64_t series_of(const telem_metric *metric)
 {
@@ -29,7 +32,7 @@ static size_t hash_name(const char *name, size_t length)
 /* The family of the name that was last added, from `start`; a known name is taken off again. */
 static struct prometheus_family *intern_family(struct prometheus_plan *plan, size_t start)
 {
-    const char *name = plan->names.bytes + start;
+    const char *name = plan->names.data + start;
     uint32_t length = (uint32_t)(plan->names.length - start);
     size_t slot = hash_name(name, length) & plan->slot_mask;
 
@@ -37,7 +40,7 @@ static struct prometheus_family *intern_family(struct prometheus_plan *plan, siz
         struct prometheus_family *family = &plan->families[plan->slots[slot]];
 
         if (family->name_length == length &&
-            memcmp(plan->names.bytes + family->name_start, name, length) == 0) {
+            memcmp(plan->names.data + family->name_start, name, length) == 0) {
             plan->names.length = start;
             return family;
         }
@@ -74,8 +77,6 @@ static void add_snapshot(struct prometheus_plan *plan, const struct prometheus_s
             size_t start = plan->names.length;
 
             renamed = prometheus_add_family(&plan->names, metric);
-            if (plan->names.failed)
-                return;
             family = intern_family(plan, start);
         }
         previous = metric;
@@ -90,7 +91,7 @@ static void add_snapshot(struct prometheus_plan *plan, const struct prometheus_s
     }
 }
 
-bool prometheus_plan_make(struct prometheus_plan *plan, const struct prometheus_scrape *scrape)
+void prometheus_plan_make(struct prometheus_plan *plan, const struct prometheus_scrape *scrape)
 {
     size_t most = 0;
     size_t slot_count = 2;
@@ -103,25 +104,22 @@ bool prometheus_plan_make(struct prometheus_plan *plan, const struct prometheus_
         slot_count *= 2;
 
     *plan = (struct prometheus_plan){
-        .members = malloc((most + 1) * sizeof *plan->members),
-        .families = malloc((most + 1) * sizeof *plan->families),
+        .members = memory_resize(NULL, most + 1, sizeof *plan->members),
+        .families = memory_resize(NULL, most + 1, sizeof *plan->families),
         .family_count = 1,
-        .slots = calloc(slot_count, sizeof *plan->slots),
+        .slots = memory_zeroed(slot_count, sizeof *plan->slots),
         .slot_mask = slot_count - 1,
     };
-    if (!plan->members || !plan->families || !plan->slots)
-        return false;
     plan->families[0] =
         (struct prometheus_family){0, 0, PROMETHEUS_NO_MEMBER, PROMETHEUS_NO_MEMBER};
     for (uint32_t i = 0; i < scrape->snapshot_count; i++)
         add_snapshot(plan, scrape, i);
-    return !plan->names.failed;
 }
 
 void prometheus_plan_release(struct prometheus_plan *plan)
 {
     free(plan->members);
     free(plan->families);
-    free(plan->names.bytes);
+    text_free(&plan->names);
     free(plan->slots);
 }

@@ -1,9 +1,9 @@
 /* Chooses the metrics that fit in a scrape, and groups them by family, as the format demands. */
-#ifndef TELEM_FORMAT_PROMETHEUS_PLAN_H
-#define TELEM_FORMAT_PROMETHEUS_PLAN_H
+#ifndef FORMAT_PROMETHEUS_PLAN_H
+#define FORMAT_PROMETHEUS_PLAN_H
 
-#include "prometheus.h"
-#include "prometheus_buffer.h"
+#include "format/prometheus.h"
+#include "format/text.h"
 
 /* A histogram's bounds are 2^k - 1 ns: there the segment's own buckets end, so counts are exact. */
 #define PROMETHEUS_FIRST_BOUND_POWER 10
@@ -30,15 +30,14 @@ struct prometheus_plan {
     uint32_t member_count;
     struct prometheus_family *families; /* the first is that of all kernels, and has no name */
     uint32_t family_count;
-    struct prometheus_buffer names;
+    struct text names;
     uint32_t *slots; /* families by the hash of their names; 0 is free */
     size_t slot_mask;
     uint64_t series;
     uint64_t dropped_series;
 };
 
-/* Returns false without memory. Either way, release the plan. */
-bool prometheus_plan_make(struct prometheus_plan *plan, const struct prometheus_scrape *scrape);
+void prometheus_plan_make(struct prometheus_plan *plan, const struct prometheus_scrape *scrape);
 
 void prometheus_plan_release(struct prometheus_plan *plan);
 

@@ -1,0 +1,91 @@
+/* telem serve: the web dashboard and /metrics. */
+#include "cli/attach.h"
+#include "cli/clock.h"
+#include "cli/command.h"
+#include "cli/interrupt.h"
+#include "cli/output.h"
+#include "format/prometheus.h"
+#include "web/server.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:9753"
+#define DEFAULT_LINGER_NS (300 * NS_PER_SECOND)
+#define REFRESH_NS NS_PER_SECOND
+
+static bool announce(const struct server *server, const char *target)
+{
+    struct text line = {0};
+
+    if (!server->listener.loopback)
+        remark("%s has no password: whoever can reach it can read every figure and name",
+               server->listener.url);
+    if (target && !telem_reader_process(server->site.roster.reader, 0))
+        remark("no process matches '%s' yet; it will be shown once it starts", target);
+    text_format(&line, "%s\n", server->listener.url);
+    bool written = output_all(NULL, &line);
+    text_free(&line);
+    return written;
+}
+
+static bool serve_until_interrupted(struct server *server, const char *address, const char *target)
+{
+    /* Requests wait in the socket's queue, so the address is good as soon as it is printed. */
+    interrupt_catch();
+    if (!listener_open(&server->listener, address) || !announce(server, target) ||
+        !server_start(server))
+        return false;
+    do
+        server_refresh(server);
+    while (interrupt_sleep_until(clock_now_ns() + REFRESH_NS));
+    server_stop(server);
+    return true;
+}
+
+static int run(const struct arguments *arguments)
+{
+    const char *address = option_value(arguments, "listen");
+    const char *target = arguments->operands[0];
+    struct server server = {
+        .site = {.roster.linger_ns = DEFAULT_LINGER_NS,
+                 .max_series = PROMETHEUS_DEFAULT_MAX_SERIES},
+        .idle_seconds = SERVER_IDLE_SECONDS,
+    };
+
+    if (!option_duration(arguments, "linger", &server.site.roster.linger_ns) ||
+        !option_integer(arguments, "max-series", 1, INT32_MAX, &server.site.max_series))
+        return STATUS_ERROR;
+    server.site.roster.reader = attach_target(target, TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY);
+    if (!server.site.roster.reader)
+        return STATUS_ERROR;
+    bool served = serve_until_interrupted(&server, address ? address : DEFAULT_ADDRESS, target);
+    roster_release(&server.site.roster);
+    return served ? STATUS_OK : STATUS_ERROR;
+}
+
+const struct command command_serve = {
+    .name = "serve",
+    .summary = "serve a web dashboard, and /metrics for Prometheus",
+    .usage = "[TARGET] [OPTION]...",
+    .description =
+        "Prints its address and serves until it is interrupted: a live dashboard at /, and each "
+        "process's lifetime figures at /metrics. With no TARGET it shows every process. It follows "
+        "processes as they start, end and restart, and no reset affects it.\n"
+        "It can change nothing, and has no password. From another machine, reach it through "
+        "ssh -L, or let it listen on a network that you trust.",
+    .options =
+        (const struct command_option[]){
+            {"listen", 0, "HOST:PORT",
+             "where to listen; port 0 takes a free one (default " DEFAULT_ADDRESS ")"},
+            {"linger", 0, "DURATION", "how long an ended process stays in /metrics (default 300s)"},
+            {"max-series", 0, "N", "the most series of metrics in one scrape (default 100000)"},
+            {0},
+        },
+    .examples =
+        (const struct command_example[]){
+            {"telem serve", "Show every process at http://" DEFAULT_ADDRESS "/."},
+            {"telem serve trainer --listen 0.0.0.0:9753",
+             "Let Prometheus on another machine scrape the processes named trainer."},
+            {0},
+        },
+    .max_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,26 @@
+page_files = files(
+  'page/api.js',
+  'page/app.js',
+  'page/chart.js',
+  'page/charts.js',
+  'page/dom.js',
+  'page/icon.svg',
+  'page/index.html',
+  'page/model.js',
+  'page/status.js',
+  'page/style.css',
+  'page/table.js',
+  'page/tables.js',
+  'page/theme.js',
+  'page/timeline.js',
+  'page/tracks.js',
+  'page/units.js',
+)
+
+# With no name, this is the Python that runs Meson.
+meson_python = import('python').find_installation()
+
+telem_sources += custom_target('assets',
+  input: page_files,
+  output: 'assets.c',
+  command: [meson_python, files('embed.py'), '@OUTPUT@', '@INPUT@'])

@@ -1,0 +1,216 @@
+// Line charts and the distribution: axes, and values under the pointer or the arrow keys.
+
+import { html, pathThrough, svg, Tooltip } from './dom.js';
+import * as units from './units.js';
+
+/** @typedef {import('./api.js').Bucket} Bucket */
+/** @typedef {{name: string, colour: string, values: number[]}} Series */
+/** @typedef {{x: number, title: string, rows: import('./dom.js').TooltipRow[]}} Stop */
+
+const HEIGHT = 160;
+const TOP = 8;
+const BOTTOM = HEIGHT - 22;
+const RIGHT_MARGIN = 12;
+const LETTER_WIDTH = 6.4;
+const MOST_COLUMNS = 64;
+
+export class Chart {
+  /** @type {Stop[]} The places that have values to read. */
+  stops = [];
+  /** @type {number | null} */
+  pointerX = null;
+  left = 0;
+  right = 0;
+
+  /** @param {HTMLElement} host */
+  constructor(host) {
+    this.host = host;
+    this.plot = host.appendChild(svg('svg', { 'aria-hidden': 'true' }));
+    this.legend = host.appendChild(html('div', 'legend'));
+    this.pointer = svg('line', { class: 'pointer', y1: TOP, y2: BOTTOM });
+    this.tooltip = new Tooltip(host);
+    host.addEventListener('pointermove', (event) =>
+      this.pointAt(event.clientX - host.getBoundingClientRect().left));
+    host.addEventListener('pointerleave', () => this.pointAt(null));
+    host.addEventListener('blur', () => this.pointAt(null));
+    host.addEventListener('keydown', (event) => this.press(event));
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const step = event.key === 'ArrowLeft' ? -1 : event.key === 'ArrowRight' ? 1 : 0;
+    if (event.key === 'Escape') this.pointAt(null);
+    if (!step || event.altKey) return;
+    event.preventDefault();
+    const nearest = this.nearest();
+    const stop = nearest ? this.stops[this.stops.indexOf(nearest) + step] ?? nearest : this.stops.at(-1);
+    this.pointAt(stop?.x ?? null);
+  }
+
+  nearest() {
+    const x = this.pointerX;
+    if (x === null || !this.stops.length) return null;
+    return this.stops.reduce((best, stop) => (Math.abs(stop.x - x) < Math.abs(best.x - x) ? stop : best));
+  }
+
+  /** @param {number | null} x */
+  pointAt(x) {
+    this.pointerX = x;
+    const stop = this.nearest();
+    if (!stop) {
+      this.pointer.remove();
+      this.tooltip.hide();
+      return;
+    }
+    this.pointer.setAttribute('transform', `translate(${stop.x})`);
+    this.plot.append(this.pointer);
+    this.tooltip.show(stop.x, TOP, stop.title, stop.rows);
+  }
+
+  /**
+   * @param {string} text
+   * @param {number} x
+   * @param {number} y
+   */
+  label(text, x, y, anchor = 'middle') {
+    this.plot.append(svg('text', { x, y, 'text-anchor': anchor }, text));
+  }
+
+  /** @param {string} reason */
+  drawNothing(reason) {
+    this.plot.replaceChildren();
+    this.label(reason, this.host.clientWidth / 2, HEIGHT / 2);
+    this.finish([], []);
+  }
+
+  /**
+   * Starts afresh with a vertical axis that holds 0 and `values`, and returns its scale.
+   * @param {number[]} values
+   * @param {units.Format} format
+   * @param {boolean} binary Ticks are round in powers of 1024.
+   */
+  drawValueAxis(values, format, binary = false) {
+    const known = values.filter(Number.isFinite);
+    const least = Math.min(0, ...known);
+    const most = Math.max(0, ...known);
+    const rough = most / 4 - least / 4 || 1;
+    const base = binary && rough > 1024 ? 1024 ** Math.floor(Math.log2(rough) / 10) : 1;
+    const step = base * units.roundStep(rough / base);
+    const first = Math.floor(least / step);
+    const last = Math.max(first + 1, Math.ceil(most / step));
+    const ticks = Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step);
+    /** @type {(value: number) => number} */
+    const toY = (value) => BOTTOM - ((value / step - first) / (last - first)) * (BOTTOM - TOP);
+
+    this.left = Math.min(110, 10 + LETTER_WIDTH * Math.max(5, ...ticks.map((tick) => format(tick).length)));
+    this.right = this.host.clientWidth - RIGHT_MARGIN;
+    this.plot.replaceChildren();
+    for (const tick of ticks.filter(Number.isFinite)) {
+      const y = Math.round(toY(tick)) + 0.5;
+      this.plot.append(svg('line', { class: 'grid', x1: this.left, x2: this.right, y1: y, y2: y }));
+      this.label(tick ? format(tick) : '0', this.left - 7, y + 3.5, 'end');
+    }
+    return toY;
+  }
+
+  /**
+   * @param {Stop[]} stops
+   * @param {{name: string, colour?: string}[]} legend
+   */
+  finish(stops, legend) {
+    this.stops = stops;
+    this.legend.replaceChildren(
+      ...legend.map(({ name, colour }) => html('span', colour ? `key ${colour}` : '', name)));
+    this.pointAt(this.pointerX);
+  }
+
+  /**
+   * @param {number[]} ages Of the values, in seconds, oldest first.
+   * @param {Series[]} series
+   * @param {units.Format} format
+   */
+  drawLines(ages, series, format, binary = false) {
+    const toY = this.drawValueAxis(series.flatMap(({ values }) => values), format, binary);
+    const span = Math.max(10, ages[0]);
+    const step = span > 60 ? 30 : span > 25 ? 10 : 5;
+    /** @type {(age: number) => number} */
+    const toX = (age) => this.right - (age / span) * (this.right - this.left);
+
+    for (let age = 0; age <= span; age += step) this.label(age ? `−${age} s` : 'now', toX(age), HEIGHT - 6);
+    for (const { colour, values } of series) {
+      /** @type {[number, number][]} */
+      const points = values.map((value, index) => [toX(ages[index]), toY(value)]);
+      if (colour === series[0].colour) {
+        this.plot.append(svg('path', { class: `area ${colour}`, d: pathThrough(points, toY(0)) }));
+      }
+      this.plot.append(svg('path', { class: `curve ${colour}`, d: pathThrough(points) }));
+    }
+    /** @type {Stop[]} */
+    const stops = ages.map((age, index) => ({
+      x: toX(age),
+      title: age ? `${units.count(age)} s ago` : 'now',
+      rows: series.map(({ name, colour, values }) => [name, format(values[index]), colour]),
+    }));
+    this.finish(stops.filter((stop, index) => stop.x !== stops[index - 1]?.x), series);
+  }
+
+  /**
+   * Durations run along a logarithmic axis.
+   * @param {Bucket[]} buckets At least one.
+   * @param {string} colour
+   * @param {string[]} legend
+   */
+  drawDistribution(buckets, colour, legend) {
+    const columns = widen(buckets);
+    const total = columns.reduce((sum, column) => sum + column[2], 0);
+    // Columns differ in width, so a share is an area: by height, each power of two would be a peak.
+    const widths = columns.map(([lowest, highest]) => Math.log1p((highest + 1 - lowest) / (lowest + 1)));
+    const usualWidth = widths.reduce((sum, width, index) => sum + (width * columns[index][2]) / total, 0);
+    const heights = columns.map(([, , count], index) => (count / total) * (usualWidth / widths[index]));
+    const toY = this.drawValueAxis(heights, (share) => `${units.count(100 * share)} %`);
+    const from = Math.log10(columns[0][0] + 1) - 0.1;
+    const to = Math.log10(columns[columns.length - 1][1] + 2) + 0.1;
+    /** @type {(ns: number) => number} */
+    const toX = (ns) => this.left + ((Math.log10(ns + 1) - from) / (to - from)) * (this.right - this.left);
+    const factors = to - from < 0.7 ? [1, 1.5, 2, 3, 4, 5, 7] : to - from < 2.5 ? [1, 2, 5] : [1];
+
+    let free = this.left;
+    for (let power = Math.max(0, Math.floor(from)); power <= to; power++) {
+      for (const tick of factors.map((factor) => factor * 10 ** power)) {
+        if (toX(tick) < free || toX(tick) > this.right - 8) continue;
+        this.label(units.duration(tick), toX(tick), HEIGHT - 6);
+        free = toX(tick) + 46;
+      }
+    }
+    this.finish(columns.map(([lowest, highest, count], index) => {
+      const x = toX(lowest);
+      const width = Math.max(1, toX(highest + 1) - x - 1);
+      const height = Math.max(1.5, BOTTOM - toY(heights[index]));
+      this.plot.append(svg('rect', { class: `column ${colour}`, x, y: BOTTOM - height, width, height, rx: 1 }));
+      return {
+        x: x + width / 2,
+        title: `${units.duration(lowest)} to ${units.duration(highest)}`,
+        rows: [['samples', units.exact(count)], ['share', units.percent(count / total)]],
+      };
+    }), legend.map((name) => ({ name })));
+  }
+}
+
+/**
+ * Joins neighbouring buckets, of which a power of two has 16, until columns are wide enough to see.
+ * @param {Bucket[]} buckets
+ */
+function widen(buckets) {
+  const powers = Math.log2((buckets[buckets.length - 1][1] + 1) / (buckets[0][0] + 1));
+  const perPower = [16, 8, 4, 2].find((columns) => columns * powers <= MOST_COLUMNS) ?? 1;
+  /** @type {Bucket[]} */
+  const columns = [];
+  for (const [lowest, highest, count] of buckets) {
+    const width = Math.max(1, 2 ** Math.floor(Math.log2(lowest || 1)) / perPower);
+    const start = lowest - (lowest % width);
+    const last = columns.at(-1);
+    if (last?.[0] === start) last[2] += count;
+    else columns.push([start, Math.max(highest, start + width - 1), count]);
+  }
+  return columns;
+}

@@ -1,0 +1,291 @@
+// The zoomable timeline of recent launches and spans.
+
+import { byId, colourOf, html, setText, Tooltip } from './dom.js';
+import { layOut } from './tracks.js';
+import * as units from './units.js';
+
+/** @typedef {import('./tracks.js').Box} Box */
+
+const GUTTER = 150;
+const AXIS = 20;
+const ROW = 21;
+const MOST_ROWS = 400;
+const FOLLOWED_EVENTS = 40;
+const NARROWEST_NS = 50;
+const ZOOM_STEP = 1.6;
+
+export class Timeline {
+  layout = layOut([], new Map());
+  /** Until the view is moved, it shows the newest events; from then on its events stay. */
+  following = true;
+  from = 0;
+  to = 1;
+  first = 0;
+  last = 1;
+  /** @type {Box | undefined} */
+  current;
+  /** @type {number | null} */
+  dragX = null;
+
+  constructor() {
+    this.host = byId('timeline');
+    this.canvas = html('canvas');
+    this.scroll = this.host.appendChild(html('div', 'scroll', this.canvas));
+    this.tooltip = new Tooltip(this.host);
+    byId('zoom-in').addEventListener('click', () => this.zoom(1 / ZOOM_STEP));
+    byId('zoom-out').addEventListener('click', () => this.zoom(ZOOM_STEP));
+    byId('follow').addEventListener('click', () => this.setFollowing(!this.following));
+    this.host.addEventListener('keydown', (event) => this.press(event));
+    this.host.addEventListener('blur', () => this.describe(undefined));
+    this.canvas.addEventListener('wheel', (event) => this.turnWheel(event), { passive: false });
+    this.canvas.addEventListener('pointerdown', (event) => {
+      this.dragX = event.clientX;
+      this.canvas.setPointerCapture(event.pointerId);
+    });
+    this.canvas.addEventListener('lostpointercapture', () => { this.dragX = null; });
+    this.canvas.addEventListener('pointermove', (event) => this.movePointer(event));
+    this.canvas.addEventListener('pointerleave', () => this.describe(undefined));
+  }
+
+  /** New events would take away the one that is being read. */
+  get wantsEvents() {
+    return this.following && !this.current;
+  }
+
+  get nsPerPixel() {
+    return (this.to - this.from) / Math.max(1, this.canvas.clientWidth - GUTTER);
+  }
+
+  /** @param {number} ns */
+  toX(ns) {
+    return GUTTER + (ns - this.from) / this.nsPerPixel;
+  }
+
+  /**
+   * @param {import('./api.js').TimelineEvent[]} events
+   * @param {Map<string, number>} pids
+   */
+  update(events, pids) {
+    this.layout = layOut(events, pids);
+    const { boxes } = this.layout;
+    this.first = Math.min(0, boxes[0]?.start ?? 0);
+    this.last = boxes.reduce((latest, box) => Math.max(latest, box.end), this.first + NARROWEST_NS);
+    this.current = undefined;
+    this.setFollowing(true);
+  }
+
+  /** @param {boolean} following */
+  setFollowing(following) {
+    this.following = following;
+    byId('follow').setAttribute('aria-pressed', String(following));
+    if (following) {
+      this.to = this.last;
+      this.from = Math.min(this.last - NARROWEST_NS, this.layout.boxes.at(-FOLLOWED_EVENTS)?.start ?? this.first);
+    }
+    this.current = undefined;
+    this.tooltip.hide();
+    this.draw();
+  }
+
+  /**
+   * @param {number} from
+   * @param {number} width
+   */
+  view(from, width) {
+    if (!this.layout.boxes.length) return;
+    this.from = Math.max(this.first, Math.min(from, this.last - width));
+    this.to = this.from + width;
+    this.setFollowing(false);
+  }
+
+  /**
+   * @param {number} factor
+   * @param {number} [fixed] The time that stays in its place.
+   */
+  zoom(factor, fixed = (this.from + this.to) / 2) {
+    const before = this.to - this.from;
+    const width = Math.max(NARROWEST_NS, Math.min(before * factor, this.last - this.first));
+    this.view(fixed - ((fixed - this.from) * width) / before, width);
+  }
+
+  /** @param {number} pixels */
+  pan(pixels) {
+    this.view(this.from + pixels * this.nsPerPixel, this.to - this.from);
+  }
+
+  /** @param {1 | -1} step */
+  stepToEvent(step) {
+    const { boxes } = this.layout;
+    const box = this.current
+      ? boxes[boxes.indexOf(this.current) + step] ?? this.current
+      : boxes.find(({ start }) => start >= this.from) ?? boxes.at(-1);
+    if (!box) return;
+    const width = this.to - this.from;
+    this.view(box.start < this.from || box.start > this.to ? box.start - width / 2 : this.from, width);
+    this.scroll.scrollTop = AXIS + box.row * ROW - this.scroll.clientHeight / 2;
+    this.describe(box, this.toX(box.start));
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    /** @type {Record<string, (() => void) | undefined>} */
+    const actions = {
+      '+': () => this.zoom(1 / ZOOM_STEP),
+      '=': () => this.zoom(1 / ZOOM_STEP),
+      '-': () => this.zoom(ZOOM_STEP),
+      0: () => this.setFollowing(true),
+      arrowleft: () => this.pan(-120),
+      arrowright: () => this.pan(120),
+      n: () => this.stepToEvent(1),
+      p: () => this.stepToEvent(-1),
+      escape: () => this.describe(undefined),
+    };
+    const action = actions[event.key.toLowerCase()];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  }
+
+  /**
+   * A plain wheel scrolls the page, unless the timeline has the focus.
+   * @param {WheelEvent} event
+   */
+  turnWheel(event) {
+    if (!event.ctrlKey && !event.metaKey && document.activeElement !== this.host) return;
+    event.preventDefault();
+    if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(event.deltaX);
+    else this.zoom(1.003 ** event.deltaY, this.from + Math.max(0, event.offsetX - GUTTER) * this.nsPerPixel);
+  }
+
+  /** @param {PointerEvent} event */
+  movePointer({ clientX, offsetX, offsetY }) {
+    if (this.dragX !== null) {
+      if (clientX !== this.dragX) this.pan(this.dragX - clientX);
+      this.dragX = clientX;
+      return;
+    }
+    const row = offsetX < GUTTER ? -1 : Math.floor((offsetY - AXIS) / ROW);
+    this.describe(this.layout.boxes.find((box) =>
+      box.row === row && this.toX(box.start) - 2 <= offsetX && offsetX <= this.toX(box.end) + 2), offsetX);
+  }
+
+  /** @param {Box | undefined} box */
+  describe(box, x = 0) {
+    if (box !== this.current) {
+      this.current = box;
+      this.draw();
+    }
+    if (!box) {
+      this.tooltip.hide();
+      return;
+    }
+    const { type, duration_ns: durationNs, tid, shape = [], tuning = [] } = box.event;
+    /** @type {import('./dom.js').TooltipRow[]} */
+    const rows = [
+      [type === 'open' ? 'open for' : 'duration', units.duration(durationNs ?? NaN)],
+      ['thread', String(tid)],
+    ];
+    for (const { key, value } of [...shape, ...tuning]) rows.push([units.visible(key), units.exact(value)]);
+    this.tooltip.show(x, AXIS + (box.row + 1) * ROW - this.scroll.scrollTop, box.title, rows);
+  }
+
+  draw() {
+    const { boxes, rowCount } = this.layout;
+    const width = this.canvas.clientWidth;
+    const height = AXIS + Math.min(MOST_ROWS, Math.max(3, rowCount)) * ROW + 2;
+    const style = getComputedStyle(this.host);
+    const pen = this.canvas.getContext('2d');
+    if (!pen) return;
+
+    this.canvas.style.height = `${height}px`;
+    this.canvas.width = width * devicePixelRatio;
+    this.canvas.height = height * devicePixelRatio;
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.font = `11px ${style.fontFamily}`;
+    pen.textBaseline = 'middle';
+    /** @type {Map<string, string>} */
+    const colours = new Map();
+    /** @type {(name: string) => string} */
+    const colour = (name) => {
+      if (!colours.has(name)) colours.set(name, style.getPropertyValue(`--${name}`));
+      return colours.get(name) ?? '';
+    };
+
+    setText(byId('timeline-range'), boxes.length
+      ? `${units.duration(this.to - this.from)} of the last ${units.plural(boxes.length, 'event')}`
+      : 'No launches or spans to show');
+    if (!boxes.length) return;
+    this.drawGrid(pen, colour, width, height);
+    for (const box of boxes) {
+      if (box.end >= this.from && box.start <= this.to) this.drawBox(pen, colour, box, width);
+    }
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {(name: string) => string} colour
+   * @param {number} width
+   * @param {number} height
+   */
+  drawGrid(pen, colour, width, height) {
+    const step = units.roundStep(Math.max(1, 110 * this.nsPerPixel));
+    const firstTick = Math.ceil(this.from / step) * step;
+
+    pen.fillStyle = colour('quiet');
+    pen.fillText(`0 = end − ${units.duration(this.last - firstTick)}`, 0, AXIS / 2 - 1, GUTTER - 8);
+    for (let index = 0; firstTick + index * step <= this.to; index++) {
+      const x = Math.round(this.toX(firstTick + index * step));
+      pen.fillStyle = colour('line');
+      pen.fillRect(x, 2, 1, height);
+      pen.fillStyle = colour('quiet');
+      if (x < width - 50) pen.fillText(index ? `+${units.duration(index * step)}` : '0', x + 5, AXIS / 2 - 1);
+    }
+    for (const { title, row } of this.layout.tracks) {
+      pen.fillStyle = colour('line');
+      pen.fillRect(0, AXIS + row * ROW - 1, width, 1);
+      pen.fillStyle = colour('text');
+      pen.fillText(fit(pen, title, GUTTER - 10), 0, AXIS + (row + 0.5) * ROW);
+    }
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {(name: string) => string} colour
+   * @param {Box} box
+   * @param {number} width
+   */
+  drawBox(pen, colour, box, width) {
+    const left = Math.max(GUTTER, this.toX(box.start));
+    const length = Math.max(1, Math.min(width, this.toX(box.end)) - left - 0.75);
+    const top = AXIS + box.row * ROW + 1;
+    const solid = box.event.type === 'launch';
+
+    pen.beginPath();
+    pen.roundRect(left, top, length, ROW - 3, length > 6 ? 3 : 0);
+    pen.fillStyle = colour(colourOf(box.title));
+    pen.globalAlpha = solid ? 1 : length > 3 ? 0.3 : 0.7;
+    pen.fill();
+    pen.globalAlpha = 1;
+    if (box === this.current || box.event.type === 'open') {
+      pen.strokeStyle = box === this.current ? colour('text') : pen.fillStyle;
+      pen.setLineDash(box === this.current ? [] : [3, 2]);
+      pen.stroke();
+    }
+    if (length > 34) {
+      pen.fillStyle = solid ? '#080c14' : colour('text');
+      pen.fillText(fit(pen, box.title, length - 8), left + 5, top + ROW / 2 - 1);
+    }
+  }
+}
+
+/**
+ * Cuts `text` to `width` pixels.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} text
+ * @param {number} width
+ */
+function fit(pen, text, width) {
+  const whole = pen.measureText(text).width;
+  if (whole <= width) return text;
+  return `${text.slice(0, Math.max(1, Math.floor((text.length * (width - 10)) / whole)))}…`;
+}

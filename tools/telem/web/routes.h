@@ -1,0 +1,26 @@
+/* What each path answers. Knows nothing of sockets. */
+#ifndef WEB_ROUTES_H
+#define WEB_ROUTES_H
+
+#include "format/text.h"
+#include "web/roster.h"
+
+struct site {
+    struct roster roster;
+    uint64_t max_series;
+};
+
+struct reply {
+    unsigned status;
+    const char *media_type;
+    const char *disposition; /* NULL unless it is a download */
+    struct text body;
+};
+
+/* The answer to a GET. `process` is the query's value of that name, or NULL. One at a time. */
+struct reply routes_answer(struct site *site, const char *path, const char *process);
+
+/* A failure, as a line of plain text. */
+struct reply routes_refusal(unsigned status, const char *reason);
+
+#endif
