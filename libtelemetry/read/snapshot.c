@@ -17,12 +17,29 @@ telem_snapshot *snapshot_new(void)
     return snapshot;
 }
 
-void telem_snapshot_free(telem_snapshot *snapshot)
+void snapshot_borrow(telem_snapshot *snapshot, const telem_snapshot *lender)
 {
-    if (!snapshot)
-        return;
-    if (snapshot->release_parts)
-        snapshot->release_parts(snapshot);
+    snapshot->lender = (telem_snapshot *)lender;
+    __atomic_fetch_add(&snapshot->lender->borrowers, 1, __ATOMIC_RELAXED);
+}
+
+void snapshot_unlock(telem_snapshot *snapshot)
+{
+    struct part *parts = snapshot->parts.items;
+
+    for (size_t i = 0; snapshot->locked && i < snapshot->parts.count; i++)
+        window_close(&parts[i].window);
+    snapshot->locked = false;
+}
+
+static void destroy(telem_snapshot *snapshot)
+{
+    struct part *parts = snapshot->parts.items;
+
+    for (size_t i = 0; i < snapshot->parts.count; i++) {
+        catalog_release(parts[i].catalog);
+        free(parts[i].totals.words.items);
+    }
     free(snapshot->processes.items);
     free(snapshot->metrics.items);
     free(snapshot->launches.items);
@@ -33,6 +50,19 @@ void telem_snapshot_free(telem_snapshot *snapshot)
     free(snapshot->parts.items);
     arena_release(&snapshot->arena);
     free(snapshot);
+}
+
+void telem_snapshot_free(telem_snapshot *snapshot)
+{
+    if (snapshot)
+        snapshot_unlock(snapshot);
+    /* Acquire and release: whoever destroys it must come after every other thread's last use. */
+    while (snapshot && __atomic_fetch_sub(&snapshot->borrowers, 1, __ATOMIC_ACQ_REL) == 0) {
+        telem_snapshot *lender = snapshot->lender;
+
+        destroy(snapshot);
+        snapshot = lender;
+    }
 }
 
 static int compare_origins(const struct origin *left, const struct origin *right)

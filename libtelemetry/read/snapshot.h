@@ -5,6 +5,18 @@
 #include <telemetry/reader.h>
 
 #include "arena.h"
+#include "catalog.h"
+#include "totals.h"
+#include "window.h"
+
+/* One process of a snapshot that was taken. */
+struct part {
+    struct catalog *catalog;
+    const struct entry **order; /* the metrics that `totals` has, sorted */
+    size_t distinct_count;      /* as the catalog's, at that time */
+    struct totals totals;
+    struct window window; /* while the snapshot is locked */
+};
 
 /* Where a launch or submission stood in its ring. For one from JSON, its place in the list. */
 struct origin {
@@ -34,8 +46,9 @@ struct telem_snapshot {
     struct list errors;      /* telem_error_count */
     struct list parts;       /* struct part, one for each process; none unless it was taken */
     struct arena arena;
-    /* Releases what the parts hold. */
-    void (*release_parts)(struct telem_snapshot *snapshot);
+    struct telem_snapshot *lender; /* of a difference: the snapshot whose strings it borrows */
+    unsigned borrowers;
+    bool taken; /* from segments, so it has parts */
     bool figures_only;
     bool filtered;
     bool locked;
@@ -43,6 +56,12 @@ struct telem_snapshot {
 
 /* An empty snapshot, or NULL with no memory. */
 telem_snapshot *snapshot_new(void);
+
+/* Lets other resetters in, if the snapshot holds its window. */
+void snapshot_unlock(telem_snapshot *snapshot);
+
+/* Keeps all that `lender` owns for as long as `snapshot` lives. */
+void snapshot_borrow(telem_snapshot *snapshot, const telem_snapshot *lender);
 
 /* Sorts the launches, submissions and errors, and brings the summary's counts up to date. */
 void snapshot_finish(telem_snapshot *snapshot);

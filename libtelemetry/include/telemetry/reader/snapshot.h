@@ -144,7 +144,8 @@ TELEM_EXPORT void telem_snapshot_free(telem_snapshot *snapshot);
 /*
  * What was recorded between two snapshots, process by process: one that `earlier` lacks counts from
  * zero, and one that `later` lacks is left out. Gauges, open spans and threads are those of
- * `later`.
+ * `later`. Snapshots from JSON hold only sums: with one of them no reset may lie in between and no
+ * process be missing from `later`, and the result lists no launches or submissions.
  */
 TELEM_EXPORT telem_snapshot *telem_snapshot_diff(const telem_snapshot *later,
                                                  const telem_snapshot *earlier, telem_error *error);

@@ -1,0 +1,13 @@
+/* Which directory a call means. */
+#ifndef READ_DIRECTORY_H
+#define READ_DIRECTORY_H
+
+#include <telemetry/reader.h>
+
+/* `directory`, $TELEM_DIR or the default, as an absolute path to free(). NULL with no memory. */
+char *directory_resolve(const char *directory);
+
+/* As shm_directory_open(), with a message. */
+int directory_open(const char *path, unsigned create_mode, telem_error *error);
+
+#endif

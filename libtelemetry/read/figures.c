@@ -1,0 +1,173 @@
+#include "figures.h"
+
+#include <string.h>
+
+#include "merge.h"
+#include "metric.h"
+#include "shm/errors.h"
+#include "shm/histogram.h"
+
+/* Writes the buckets that gained between two totals, and returns their number. */
+static size_t gained_buckets(const struct interval *interval, struct metric_total now,
+                             struct metric_total before, telem_bucket *gained)
+{
+    size_t count = 0;
+    size_t at = before.first_bucket;
+    size_t end = at + before.bucket_count;
+
+    for (size_t i = 0; i < now.bucket_count; i++) {
+        struct bucket_total bucket = interval->part->totals.buckets[now.first_bucket + i];
+
+        while (at < end && interval->from->buckets[at].index < bucket.index)
+            at++;
+        if (at < end && interval->from->buckets[at].index == bucket.index)
+            bucket.count = saturating_subtract(bucket.count, interval->from->buckets[at].count);
+        if (bucket.count)
+            gained[count++] =
+                (telem_bucket){shm_bucket_lowest((unsigned)bucket.index),
+                               shm_bucket_highest((unsigned)bucket.index), bucket.count};
+    }
+    return count;
+}
+
+static void fill_metric(telem_metric *metric, const struct entry *entry,
+                        const struct interval *interval, telem_bucket *buckets)
+{
+    struct metric_total now = interval->part->totals.metrics[entry->number];
+    struct metric_total before = totals_metric(interval->from, entry->number);
+
+    *metric = entry->metric;
+    if (metric->kind == TELEM_KIND_COUNTER) {
+        metric->value = counter_gain(metric->saturating, now.count, before.count);
+    } else if (metric->kind == TELEM_KIND_GAUGE) {
+        memcpy(&metric->level, &now.count, sizeof(metric->level));
+    } else {
+        metric->count = now.count - before.count;
+        metric->timed_count = now.timed_count - before.timed_count;
+        metric->total_ns = now.total_ns - before.total_ns;
+        metric->buckets = buckets;
+        metric->bucket_count = gained_buckets(interval, now, before, buckets);
+    }
+}
+
+/* Copies the first `count` metrics of a part straight into the snapshot. */
+static bool copy_metrics(telem_snapshot *snapshot, const struct interval *interval, size_t count)
+{
+    const struct part *part = interval->part;
+
+    if (!list_extend(&snapshot->metrics, part->totals.head.metric_count, sizeof(telem_metric)))
+        return false;
+    snapshot->metrics.count = count;
+
+    telem_metric *metrics = snapshot->metrics.items;
+    for (size_t i = 0; i < count; i++) {
+        const struct entry *entry = part->order[i];
+        size_t most = part->totals.metrics[entry->number].bucket_count;
+        telem_bucket *buckets = most ? arena_alloc(&snapshot->arena, most, sizeof(*buckets)) : NULL;
+
+        if (most && !buckets)
+            return false;
+        fill_metric(&metrics[i], entry, interval, buckets);
+    }
+    return true;
+}
+
+static bool merge_metrics(struct merge *merge, const struct interval *interval, size_t first,
+                          bool running)
+{
+    telem_bucket buckets[SHM_BUCKETS];
+
+    for (size_t i = first; i < interval->part->totals.head.metric_count; i++) {
+        const struct entry *entry = interval->part->order[i];
+        telem_metric metric;
+
+        fill_metric(&metric, entry, interval, buckets);
+        if (!merge_add(merge, &metric, entry->hash, running))
+            return false;
+    }
+    return true;
+}
+
+static bool fill_metrics(telem_snapshot *snapshot, const struct interval *intervals)
+{
+    const telem_process *processes = snapshot->processes.items;
+    /* One process's metrics are in order, and need summing only from the first twin on. */
+    size_t direct = snapshot->processes.count == 1 ? intervals->part->distinct_count : 0;
+    bool filled = !direct || copy_metrics(snapshot, intervals, direct);
+    struct merge merge = {0};
+
+    for (size_t i = 0; filled && i < snapshot->processes.count; i++)
+        filled =
+            merge_metrics(&merge, &intervals[i], direct, processes[i].state == TELEM_STATE_RUNNING);
+    filled = filled && merge_finish(&merge, snapshot);
+    merge_release(&merge);
+    return filled;
+}
+
+static bool count_errors(telem_snapshot *snapshot, const struct interval *interval)
+{
+    const struct totals *now = &interval->part->totals;
+    const struct totals *before = interval->from;
+
+    snapshot->summary.dropped_samples += now->head.dropped_samples - before->head.dropped_samples;
+    for (unsigned cause = 0; cause < now->head.error_count; cause++) {
+        uint64_t gained =
+            now->errors[cause] - (cause < before->head.error_count ? before->errors[cause] : 0);
+
+        if (gained && !snapshot_count_error(snapshot, shm_error_name(cause), gained))
+            return false;
+    }
+    return true;
+}
+
+static void count_dropped(telem_snapshot *snapshot, const struct interval *intervals)
+{
+    uint64_t launches = 0;
+    uint64_t submissions = 0;
+
+    for (size_t i = 0; i < snapshot->processes.count; i++) {
+        const struct totals *now = &intervals[i].part->totals;
+
+        submissions +=
+            now->head.ringless_submissions - intervals[i].from->head.ringless_submissions;
+        for (size_t lane = 0; lane < now->head.lane_count; lane++) {
+            struct lane_total before = totals_lane(intervals[i].from, lane);
+
+            launches += now->lanes[lane].launches - before.launches;
+            submissions += now->lanes[lane].submissions - before.submissions;
+        }
+    }
+    snapshot->summary.dropped_launches = launches - snapshot->launches.count;
+    snapshot->summary.dropped_submissions = submissions - snapshot->submissions.count;
+}
+
+/* From the earliest start among the processes to now, or to the last exit. */
+static uint64_t measure_duration(const telem_snapshot *snapshot, const struct interval *intervals)
+{
+    const telem_process *processes = snapshot->processes.items;
+    uint64_t start_ns = UINT64_MAX;
+    uint64_t end_ns = 0;
+
+    for (size_t i = 0; i < snapshot->processes.count; i++) {
+        const struct totals *from = intervals[i].from;
+        uint64_t own_start_ns = from->words.count ? from->head.time_ns : processes[i].start_ns;
+
+        if (own_start_ns < start_ns)
+            start_ns = own_start_ns;
+        if (processes[i].now_ns > end_ns)
+            end_ns = processes[i].now_ns;
+    }
+    return snapshot->processes.count ? saturating_subtract(end_ns, start_ns) : TELEM_UNKNOWN;
+}
+
+bool figures_fill(telem_snapshot *snapshot, const struct interval *intervals)
+{
+    for (size_t i = 0; i < snapshot->processes.count; i++) {
+        if (!count_errors(snapshot, &intervals[i]))
+            return false;
+    }
+    if (!snapshot->figures_only)
+        count_dropped(snapshot, intervals);
+    snapshot->summary.duration_ns = measure_duration(snapshot, intervals);
+    return fill_metrics(snapshot, intervals);
+}

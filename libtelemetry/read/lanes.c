@@ -1,0 +1,145 @@
+#include "lanes.h"
+
+#include <string.h>
+
+#include "catalog.h"
+#include "records.h"
+
+bool lanes_sync(struct segment *segment)
+{
+    size_t known = segment->lanes.count;
+    shm_ref newest_known = known ? ((shm_ref *)segment->lanes.items)[known - 1] : 0;
+    /* Acquire: a lane, and all older ones, must not be seen half made. */
+    shm_ref ref = load_acquire(&segment->header->lanes);
+
+    while (ref != newest_known) {
+        const struct shm_lane *lane = segment_at(segment, ref, sizeof(*lane));
+
+        if (!lane || !list_append(&segment->lanes, &ref, sizeof(ref))) {
+            segment->lanes.count = known;
+            return false;
+        }
+
+        shm_ref next = load_relaxed(&lane->next);
+        if (shm_offset(next) + sizeof(*lane) > shm_offset(ref) ||
+            segment->lanes.count > SHM_MAX_LANES)
+            return !segment_damaged(segment, "its list of lanes is broken");
+        ref = next;
+    }
+
+    shm_ref *refs = segment->lanes.items;
+    for (size_t low = known, high = segment->lanes.count; low + 1 < high; low++, high--) {
+        ref = refs[low];
+        refs[low] = refs[high - 1];
+        refs[high - 1] = ref;
+    }
+    return true;
+}
+
+bool lane_read_ring(struct segment *segment, const struct shm_ring *ring, uint64_t from,
+                    struct list *buffer, struct shm_ring_copy *copy)
+{
+    /* Acquire: the sizes must not be older than the reference. */
+    shm_ref words = load_acquire(&ring->words);
+
+    *copy = (struct shm_ring_copy){0};
+    if (!words)
+        return true;
+
+    struct shm_ring_view view = {&ring->head, NULL, load_relaxed(&ring->capacity),
+                                 load_relaxed(&ring->longest)};
+    if (!view.longest || view.capacity / 2 < view.longest || view.capacity & (view.capacity - 1))
+        return !segment_damaged(segment, "a ring's sizes are wrong");
+    view.words = segment_at(segment, words, ((uint64_t)view.capacity + view.longest) * SHM_WORD);
+    buffer->count = 0;
+    if (!view.words || !list_extend(buffer, view.capacity, SHM_WORD))
+        return false;
+    if (!shm_ring_read(&view, from, buffer->items, copy))
+        return !segment_damaged(segment, "a ring's records are broken");
+    return segment_charge(segment, copy->word_count * SHM_WORD);
+}
+
+bool lane_stack(struct segment *segment, const struct shm_lane *lane, struct lane_stack *stack)
+{
+    /* Acquire: the depth must not be older than the reference. */
+    shm_ref slots = load_acquire(&lane->stack);
+    shm_ref labels = load_acquire(&lane->labels);
+
+    *stack = (struct lane_stack){0};
+    if (!slots)
+        return true;
+    stack->depth = load_relaxed(&lane->stack_depth);
+    if (stack->depth > SHM_MAX_DEPTH)
+        return !segment_damaged(segment, "a stack of open spans is too deep");
+    stack->slots = segment_at(segment, slots, stack->depth * sizeof(struct shm_slot));
+    if (labels)
+        stack->labels = segment_at(segment, labels, SHM_LABEL_WORDS * SHM_WORD);
+    return !segment->fault && segment_charge(segment, stack->depth * sizeof(struct shm_slot));
+}
+
+bool lane_name(struct segment *segment, const struct shm_lane *lane, struct arena *arena,
+               const char **name)
+{
+    uint64_t comm[SHM_COMM_WORDS];
+
+    /* Acquire: a reference must not be seen before its string. */
+    if (!catalog_string(segment, load_acquire(&lane->name), name))
+        return false;
+    for (size_t i = 0; i < SHM_COMM_WORDS; i++)
+        comm[i] = load_relaxed(&lane->comm[i]);
+
+    size_t length = strnlen((const char *)comm, sizeof(comm));
+    if (*name || !length)
+        return true;
+    *name = arena_text(arena, (const char *)comm, length);
+    return *name != NULL;
+}
+
+bool lane_newest_record(struct segment *segment, const struct shm_ring *ring, struct list *buffer,
+                        const uint64_t **words, size_t *length)
+{
+    uint64_t count = load_relaxed(&ring->head.count);
+    struct shm_ring_copy copy = {0};
+
+    *length = 0;
+    if (count && !lane_read_ring(segment, ring, count - 1, buffer, &copy))
+        return false;
+    if (copy.word_count) {
+        *length = shm_trailer_length(copy.words[copy.word_count - 1]);
+        *words = copy.words + copy.word_count - *length;
+    }
+    return true;
+}
+
+static void raise_time(uint64_t *time_ns, uint64_t other_ns)
+{
+    if (other_ns > *time_ns && other_ns != SHM_UNKNOWN)
+        *time_ns = other_ns;
+}
+
+bool lanes_newest(struct segment *segment, struct list *buffer, uint64_t *time_ns)
+{
+    for (size_t number = 0; number < segment->lanes.count; number++) {
+        const struct shm_lane *lane = lane_at(segment, number);
+        const struct shm_ring *rings[] = {&lane->launches, &lane->records};
+        struct lane_stack stack;
+
+        for (size_t i = 0; i < sizeof(rings) / sizeof(rings[0]); i++) {
+            const uint64_t *words;
+            size_t length;
+
+            if (!lane_newest_record(segment, rings[i], buffer, &words, &length))
+                return false;
+            if (length > SHM_LAUNCH_WORDS)
+                raise_time(time_ns, record_end_ns(words));
+        }
+        if (!lane_stack(segment, lane, &stack))
+            return false;
+        for (size_t i = 0; i < stack.depth; i++) {
+            if (load_relaxed(&stack.slots[i].id))
+                raise_time(time_ns, load_relaxed(&stack.slots[i].start_ns));
+        }
+        raise_time(time_ns, load_relaxed(&lane->submitted_ns));
+    }
+    return true;
+}

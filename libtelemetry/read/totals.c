@@ -1,0 +1,84 @@
+#include "totals.h"
+
+#include <string.h>
+
+#define WORDS(type) (sizeof(type) / sizeof(uint64_t))
+
+const struct totals totals_none;
+
+static size_t words_before_buckets(const struct totals_head *head)
+{
+    return WORDS(struct totals_head) + head->error_count +
+           head->lane_count * WORDS(struct lane_total) +
+           head->metric_count * WORDS(struct metric_total);
+}
+
+static void locate_arrays(struct totals *totals)
+{
+    totals->errors = (uint64_t *)totals->words.items + WORDS(struct totals_head);
+    totals->lanes = (void *)(totals->errors + totals->head.error_count);
+    totals->metrics = (void *)(totals->lanes + totals->head.lane_count);
+    totals->buckets = (void *)(totals->metrics + totals->head.metric_count);
+}
+
+static size_t count_buckets(const struct totals *totals)
+{
+    return (totals->words.count - words_before_buckets(&totals->head)) / WORDS(struct bucket_total);
+}
+
+bool totals_clear(struct totals *totals)
+{
+    size_t count = words_before_buckets(&totals->head);
+
+    totals->words.count = 0;
+    if (!list_extend(&totals->words, count, sizeof(uint64_t)))
+        return false;
+    memset(totals->words.items, 0, count * sizeof(uint64_t));
+    locate_arrays(totals);
+    return true;
+}
+
+bool totals_add_bucket(struct totals *totals, uint64_t metric, struct bucket_total bucket)
+{
+    size_t place = count_buckets(totals);
+
+    if (place >= UINT32_MAX ||
+        !list_extend(&totals->words, WORDS(struct bucket_total), sizeof(uint64_t)))
+        return false;
+    locate_arrays(totals);
+    totals->buckets[place] = bucket;
+    if (!totals->metrics[metric].bucket_count++)
+        totals->metrics[metric].first_bucket = (uint32_t)place;
+    return true;
+}
+
+void totals_seal(struct totals *totals)
+{
+    memcpy(totals->words.items, &totals->head, sizeof(totals->head));
+}
+
+bool totals_parse(struct totals *totals)
+{
+    struct totals_head *head = &totals->head;
+    size_t count = totals->words.count;
+
+    *head = totals_none.head;
+    if (count < WORDS(struct totals_head))
+        return count == 0;
+    memcpy(head, totals->words.items, sizeof(*head));
+    if (head->error_count > count || head->lane_count > count || head->metric_count > count ||
+        words_before_buckets(head) > count)
+        return false;
+    locate_arrays(totals);
+
+    size_t bucket_count = count_buckets(totals);
+    size_t claimed = 0;
+    for (size_t i = 0; i < head->metric_count; i++) {
+        const struct metric_total *metric = &totals->metrics[i];
+
+        if ((size_t)metric->first_bucket + metric->bucket_count > bucket_count)
+            return false;
+        claimed += metric->bucket_count;
+    }
+    return claimed == bucket_count;
+}
