@@ -43,6 +43,18 @@ static inline void shm_ring_put(uint64_t *word, uint64_t value) /* NOLINT(*-non-
     store_release(word, value);
 }
 
+static inline void shm_ring_put_all(uint64_t *words, const uint64_t *values, size_t count)
+{
+    size_t i = count % 2;
+
+    if (i)
+        shm_ring_put(&words[0], values[0]);
+    for (; i < count; i += 2) {
+        shm_ring_put(&words[i], values[i]);
+        shm_ring_put(&words[i + 1], values[i + 1]);
+    }
+}
+
 /* `length` counts the trailer, and stands in its low bits. */
 static inline void shm_ring_commit(struct shm_ring *ring, uint64_t *words, struct shm_draft draft,
                                    uint64_t length, uint64_t trailer)

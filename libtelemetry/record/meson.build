@@ -1,1 +1,21 @@
-telemetry_dep = declare_dependency(include_directories: public_include)
+urcu_dep = dependency('liburcu-cds')
+record_map = meson.current_source_dir() / 'libtelemetry.map'
+
+# nodelete: the destructors of threads outlive a dlclose.
+libtelemetry = shared_library('telemetry',
+  'accel.c', 'accounts.c', 'cells.c', 'clock.c', 'custom.c', 'details.c', 'file.c', 'intern.c', 'kernels.c', 'lane.c',
+  'metrics.c', 'phase.c', 'private.c', 'process.c', 'registry.c', 'session.c',
+  'settings.c', 'space.c', 'spans.c', 'storages.c', 'table.c', 'thread.c', 'writer.c',
+  include_directories: public_include,
+  dependencies: [shm_dep, urcu_dep, threads_dep],
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic-functions',
+              '-Wl,--version-script=' + record_map],
+  link_depends: record_map,
+  version: meson.project_version(),
+  install: true)
+
+telemetry_dep = declare_dependency(link_with: libtelemetry, include_directories: public_include)
+meson.override_dependency('telemetry', telemetry_dep)
+pkgconfig.generate(libtelemetry, name: 'telemetry',
+  description: 'Records counters, timers, spans and kernel launches into shared memory')

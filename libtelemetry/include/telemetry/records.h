@@ -138,7 +138,8 @@ TELEM_API bool telem_custom_record(const char *kind, const telem_field *fields, 
 
 /*
  * Ends a span as telem_span_end() does, but with a record of the caller's own `kind`, stamped with
- * the span's start, in place of the span's.
+ * the span's start, in place of the span's. If the record is refused, the span ends all the same
+ * and feeds its timer, and the result is false.
  */
 TELEM_API bool telem_span_close(telem_span *span, const char *kind, const telem_field *fields,
                                 size_t field_count, telem_effect effect);

@@ -1,0 +1,334 @@
+#include "file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "shm/order.h"
+#include "shm/prune.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+#define KEPT_BYTES ((uint64_t)256 << 20)
+#define KEPT_SHARE_OF_FILE_SYSTEM 4
+#define SMALLEST_MAPPING ((size_t)1 << 20)
+#define CREATE_TRIES 16
+
+/* Forks begun and ended. Sequentially consistent, to order them against open(). */
+static unsigned forks_begun;
+static unsigned forks_ended;
+
+static void note_fork_begun(void)
+{
+    __atomic_add_fetch(&forks_begun, 1, __ATOMIC_SEQ_CST);
+}
+
+static void note_fork_ended(void)
+{
+    __atomic_add_fetch(&forks_ended, 1, __ATOMIC_SEQ_CST);
+}
+
+static void forget_forks(void)
+{
+    store_relaxed(&forks_ended, load_relaxed(&forks_begun));
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    (void)pthread_atfork(note_fork_begun, note_fork_ended, forget_forks);
+}
+
+static size_t page_bytes(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static int open_directory(const struct file *file)
+{
+    return shm_directory_open(file->directory, 0);
+}
+
+/* For kernels before 5.14. No descriptor is kept, since the program may close them all. */
+static int allocate(const struct file *file, uint64_t from, uint64_t bytes)
+{
+    char name[SHM_FILE_NAME_BYTES];
+    int directory = open_directory(file);
+
+    if (directory < 0)
+        return directory;
+    shm_file_name(&file->name, file->published ? SHM_SEGMENT_SUFFIX : SHM_NEW_SUFFIX, name);
+
+    int fd = openat(directory, name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    int result = fd >= 0 && TEMP_FAILURE_RETRY(fallocate(fd, 0, (off_t)from, (off_t)bytes)) == 0
+                     ? 0
+                     : -errno;
+
+    if (fd >= 0)
+        close(fd);
+    close(directory);
+    return result;
+}
+
+static int back(const struct file *file, uint64_t from, uint64_t to)
+{
+    char *start = (char *)file->header + from;
+    size_t bytes = to - from;
+
+    if (mprotect(start, bytes, PROT_READ | PROT_WRITE) != 0)
+        return -errno;
+    if (TEMP_FAILURE_RETRY(madvise(start, bytes, MADV_POPULATE_WRITE)) == 0)
+        return 0;
+
+    int result = errno == EFAULT ? -ENOSPC : -errno;
+
+    if (result == -EINVAL)
+        result = allocate(file, from, bytes);
+    /* Pages that did fit go back, so that something smaller can have them. */
+    if (result != 0)
+        (void)madvise(start, bytes, MADV_REMOVE);
+    return result;
+}
+
+int file_claim(struct file *file, uint64_t end)
+{
+    uint64_t used = file->header->used;
+
+    if (end <= used)
+        return 0;
+    end = (end + page_bytes() - 1) & -(uint64_t)page_bytes();
+
+    int result = back(file, used, end);
+
+    /* Release: a reader that sees the mark must find no hole below it. */
+    if (result == 0)
+        store_release(&file->header->used, end);
+    return result;
+}
+
+static int locate(struct file *file, const char *named)
+{
+    size_t length = 0;
+
+    if (!named) {
+        shm_default_directory(file->directory);
+        return 0;
+    }
+    if (*named != '/') {
+        if (!getcwd(file->directory, sizeof file->directory - 1))
+            return -errno;
+        length = strlen(file->directory);
+        file->directory[length++] = '/';
+    }
+    if (length + strlen(named) >= sizeof file->directory)
+        return -ENAMETOOLONG;
+    memcpy(file->directory + length, named, strlen(named) + 1);
+    return 0;
+}
+
+/* Another user could swap or truncate the file. Sharing with a group accepts that risk. */
+static int check_owner(int directory, bool group_readable)
+{
+    struct stat status;
+
+    if (fstat(directory, &status) != 0)
+        return -errno;
+    return status.st_uid == geteuid() || status.st_uid == 0 || group_readable ? 0 : -EPERM;
+}
+
+static void prune_ended(int directory, uint64_t own_job)
+{
+    struct shm_prune prune = {
+        .keep_count = SHM_PRUNE_MAX_KEPT, .keep_bytes = KEPT_BYTES, .running_job = own_job};
+    struct statfs space;
+
+    if (fstatfs(directory, &space) == 0 && space.f_blocks) {
+        uint64_t share = space.f_blocks / KEPT_SHARE_OF_FILE_SYSTEM * (uint64_t)space.f_bsize;
+
+        if (share < prune.keep_bytes)
+            prune.keep_bytes = share;
+    }
+    (void)shm_prune(directory, &prune);
+}
+
+/* A size beyond RLIMIT_FSIZE would raise SIGXFSZ. */
+static size_t permitted_size(uint64_t wanted)
+{
+    struct rlimit limit;
+
+    wanted += page_bytes() - 1;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < wanted)
+        wanted = limit.rlim_cur;
+    return wanted & -(uint64_t)page_bytes();
+}
+
+/* Unclaimed pages stay inaccessible, or mlockall() and memory scanners would fill the tmpfs. */
+static int map(struct file *file, int fd, size_t size)
+{
+    void *memory;
+
+    while ((memory = mmap(NULL, size, PROT_NONE, MAP_SHARED, fd, 0)) == MAP_FAILED) {
+        if ((errno != ENOMEM && errno != EAGAIN) || size <= SMALLEST_MAPPING)
+            return -errno;
+        /* The address space is limited: leave most of what remains to the program. */
+        size = permitted_size(size / 8);
+    }
+    file->header = memory;
+    file->size = size;
+    if (madvise(memory, size, MADV_DONTFORK) != 0 || ftruncate(fd, (off_t)size) != 0)
+        return -errno;
+    (void)madvise(memory, size, MADV_DONTDUMP);
+    return 0;
+}
+
+static uint64_t new_id(void)
+{
+    uint64_t id;
+
+    if (getrandom(&id, sizeof id, GRND_NONBLOCK) != (ssize_t)sizeof id)
+        id = (clock_read(CLOCK_REALTIME) ^ (uintptr_t)&id) * UINT64_C(0x9e3779b97f4a7c15);
+    return id;
+}
+
+static int make_locked_mapping(struct file *file, int directory, const telem_options *options)
+{
+    char name[SHM_FILE_NAME_BYTES];
+    size_t size = permitted_size(options->segment_bytes);
+    struct stat status;
+
+    if (size == 0)
+        return -EFBIG;
+    file->name.id = new_id();
+    shm_file_name(&file->name, SHM_NEW_SUFFIX, name);
+
+    int fd = openat(directory, name, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return -errno;
+
+    int result = shm_file_lock(fd);
+
+    if (result == 0 && fchmod(fd, options->group_readable ? 0640 : 0600) != 0)
+        result = -errno;
+    /* Someone who was pruning may have come between the open and the lock. */
+    if (result == 0 && fstat(fd, &status) == 0 && status.st_nlink == 0)
+        result = -ESTALE;
+    if (result == 0)
+        result = map(file, fd, size);
+    close(fd);
+    return result;
+}
+
+/* A child forked while the descriptor was open shares the lock, and would keep the file live. */
+static int make_unshared_mapping(struct file *file, int directory, const telem_options *options)
+{
+    for (int tries = 1;; tries++) {
+        unsigned ended_before = __atomic_load_n(&forks_ended, __ATOMIC_SEQ_CST);
+        int result = make_locked_mapping(file, directory, options);
+        bool forked = __atomic_load_n(&forks_begun, __ATOMIC_SEQ_CST) != ended_before;
+
+        if (tries == CREATE_TRIES || (result == 0 ? !forked : result != -ESTALE))
+            return result;
+        file_abandon(file);
+    }
+}
+
+static void fill_header(const struct file *file)
+{
+    struct shm_header *header = file->header;
+    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+
+    if (fd >= 0) {
+        if (read(fd, header->boot_id, sizeof header->boot_id - 1) > 0)
+            header->boot_id[strcspn(header->boot_id, "\n")] = '\0';
+        close(fd);
+    }
+    header->magic = SHM_MAGIC;
+    header->version = SHM_VERSION;
+    header->pid = file->name.pid;
+    header->id = file->name.id;
+    header->size = file->size;
+    header->used = page_bytes();
+    header->start_ns = clock_read(CLOCK_MONOTONIC);
+    header->start_unix_ns = clock_read(CLOCK_REALTIME);
+}
+
+int file_create(struct file *file, const telem_options *options)
+{
+    int result = locate(file, options->directory);
+
+    if (result != 0)
+        return result;
+
+    int directory = shm_directory_open(file->directory, options->group_readable ? 0750 : 0700);
+
+    if (directory < 0)
+        return directory;
+    file->name = (struct shm_file){.pid = (uint32_t)getpid(), .job = shm_job_hash(options->job)};
+    result = check_owner(directory, options->group_readable);
+    if (result == 0) {
+        prune_ended(directory, file->name.job);
+        result = make_unshared_mapping(file, directory, options);
+    }
+    close(directory);
+    if (result == 0)
+        result = back(file, 0, page_bytes());
+    if (result == 0)
+        fill_header(file);
+    else
+        file_abandon(file);
+    return result;
+}
+
+int file_publish(struct file *file)
+{
+    char passing[SHM_FILE_NAME_BYTES];
+    char final[SHM_FILE_NAME_BYTES];
+    int directory = open_directory(file);
+
+    if (directory < 0)
+        return directory;
+    shm_file_name(&file->name, SHM_NEW_SUFFIX, passing);
+    shm_file_name(&file->name, SHM_SEGMENT_SUFFIX, final);
+
+    int result = renameat(directory, passing, directory, final) == 0 ? 0 : -errno;
+
+    file->published = result == 0;
+    close(directory);
+    return result;
+}
+
+void file_abandon(struct file *file)
+{
+    char name[SHM_FILE_NAME_BYTES];
+    int directory = open_directory(file);
+
+    if (directory >= 0) {
+        shm_file_name(&file->name, SHM_NEW_SUFFIX, name);
+        (void)unlinkat(directory, name, 0);
+        close(directory);
+    }
+    if (file->header)
+        (void)munmap(file->header, file->size);
+    file->header = NULL;
+}
+
+void file_remove(const struct file *file)
+{
+    int directory = open_directory(file);
+
+    if (directory >= 0) {
+        (void)shm_file_remove(directory, &file->name);
+        close(directory);
+    }
+}

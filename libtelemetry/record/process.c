@@ -1,0 +1,208 @@
+#include "process.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "intern.h"
+#include "private.h"
+#include "registry.h"
+#include "session.h"
+
+static struct process unstarted;
+static struct process off = {.phase = PROCESS_FAILED, .status = -ECANCELED};
+static struct process no_memory = {.phase = PROCESS_FAILED, .status = -ENOMEM};
+struct process *process_state = &unstarted;
+
+static uint32_t generations;
+static THREAD_LOCAL bool holds_lock;
+
+bool process_lock(struct process *process)
+{
+    int saved_errno = errno;
+    int cancel_state;
+
+    if (holds_lock)
+        return false;
+    holds_lock = true;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&process->lock);
+    process->holder_errno = saved_errno;
+    process->holder_cancel_state = cancel_state;
+    return true;
+}
+
+void process_unlock(struct process *process)
+{
+    int saved_errno = process->holder_errno;
+    int cancel_state = process->holder_cancel_state;
+
+    pthread_mutex_unlock(&process->lock);
+    holds_lock = false;
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
+/* The state lives in memory that a fork wipes, so even the lock has to be made first. */
+static struct process *process_get(void)
+{
+    /* Acquire, and release below: whoever finds the pointer must find the memory mapped. */
+    struct process *found = load_acquire(&process_state);
+
+    if (found != &unstarted)
+        return found;
+
+    int saved_errno = errno;
+    struct process *mapped = settings_off() ? NULL : private_map_wiped(sizeof *mapped);
+    struct process *made = mapped;
+
+    if (!made)
+        made = settings_off() ? &off : &no_memory;
+    if (__atomic_compare_exchange_n(&process_state, &found, made, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE))
+        found = made;
+    else if (mapped)
+        private_unmap(mapped, sizeof *mapped);
+    errno = saved_errno;
+    return found;
+}
+
+static int make_segment(struct process *process)
+{
+    struct settings *settings = &process->settings;
+
+    *settings = settings_resolve();
+    process->generation = ++generations;
+    clock_choose();
+
+    int result = registry_prepare(process);
+
+    if (result == 0)
+        result = file_create(&process->file, &settings->options);
+    if (result != 0)
+        return result;
+
+    struct shm_header *header = process->header = process->file.header;
+
+    process->top = sizeof *header;
+    header->errors[SHM_ERROR_BAD_SETTING] = settings->bad_count;
+    header->name = intern_copy(process, settings->name);
+    if (settings->options.job)
+        header->job = intern_copy(process, settings->options.job);
+    if (!header->name || (settings->options.job && !header->job) ||
+        !session_add(process, NULL, header->start_ns)) {
+        result = -ENOSPC;
+    } else {
+        header->first_session = process->session;
+        registry_place_inherited(process);
+        result = file_publish(&process->file);
+    }
+    if (result != 0)
+        file_abandon(&process->file);
+    return result;
+}
+
+static void start_locked(struct process *process)
+{
+    if (process->phase != PROCESS_UNSTARTED)
+        return;
+    process->status = make_segment(process);
+    /* Release: a thread that finds the process running must find its segment. */
+    store_release(&process->phase, process->status ? PROCESS_FAILED : PROCESS_RUNNING);
+}
+
+/* Acquire: the status must not be older than the phase. */
+static bool has_failed(const struct process *process)
+{
+    return load_acquire(&process->phase) == PROCESS_FAILED;
+}
+
+COLD struct process *process_start(void)
+{
+    struct process *process = process_get();
+
+    if (has_failed(process) || !process_lock(process))
+        return NULL;
+    start_locked(process);
+    process_unlock(process);
+    return has_failed(process) ? NULL : process;
+}
+
+int telem_status(void)
+{
+    if (process_running())
+        return 0;
+
+    struct process *process = process_get();
+
+    return has_failed(process) ? process->status : -EDEADLK;
+}
+
+static int init_running(struct process *process, const char *name, const telem_options *options)
+{
+    bool conflict = settings_conflict(&process->settings, options);
+    int result = settings_request(name, NULL);
+
+    if (result == 0 && name) {
+        shm_ref ref = intern_locked(process, settings_resolve().name);
+
+        if (!ref)
+            return -ENOSPC;
+        /* Release: a reader that sees the name must find its bytes. */
+        store_release(&process->header->name, ref);
+    }
+    if (result != 0 || conflict || !options)
+        return conflict ? -EALREADY : result;
+
+    /* Of the options, only the choice to keep the segment can still take effect. */
+    telem_options later = process->settings.options;
+
+    if (options->size < sizeof *options)
+        return -EINVAL;
+    later.size = sizeof later;
+    if (options->keep != TELEM_KEEP_CHANGED)
+        later.keep = options->keep;
+    result = settings_request(NULL, &later);
+    store_relaxed(&process->settings.options.keep, settings_resolve().options.keep);
+    return result;
+}
+
+int telem_init(const char *name, const telem_options *options)
+{
+    struct process *process = process_get();
+    int result;
+
+    if (has_failed(process))
+        return process == &off ? 0 : process->status;
+    if (!process_lock(process))
+        return -EDEADLK;
+    if (process->phase == PROCESS_RUNNING) {
+        result = init_running(process, name, options);
+    } else if ((result = settings_request(name, options)) == 0) {
+        start_locked(process);
+        result = process->status;
+    }
+    process_unlock(process);
+    return result;
+}
+
+/* Takes no lock and unmaps nothing: other threads may be recording still. */
+__attribute__((destructor)) static void process_exit(void)
+{
+    /* Acquire, both: as in process_running(). */
+    struct process *process = load_acquire(&process_state);
+
+    /* The child of a vfork shares this state, but the segment is its parent's. */
+    if (load_acquire(&process->phase) != PROCESS_RUNNING ||
+        process->header->pid != (uint32_t)getpid())
+        return;
+
+    telem_keep keep = load_relaxed(&process->settings.options.keep);
+    bool changed = load_relaxed(&process->header->flags) & SHM_FLAG_CHANGED;
+
+    /* Release: a reader that sees the exit must find all that this thread recorded. */
+    store_release(&process->header->exit_ns, telem_now_ns());
+    if (!process->header->job && keep != TELEM_KEEP_ALWAYS &&
+        !(keep == TELEM_KEEP_CHANGED && changed))
+        file_remove(&process->file);
+}

@@ -1,0 +1,101 @@
+/* The process's own state: its segment and its lock. The child of any fork finds it zeroed. */
+#ifndef RECORD_PROCESS_H
+#define RECORD_PROCESS_H
+
+#include <pthread.h>
+#include <urcu/lfstack.h>
+
+#include "file.h"
+#include "settings.h"
+#include "shm/order.h"
+#include "shm/segment.h"
+
+#define HIDDEN __attribute__((visibility("hidden")))
+#define COLD __attribute__((cold, noinline))
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+enum process_phase { PROCESS_UNSTARTED, PROCESS_RUNNING, PROCESS_FAILED };
+
+struct process {
+    /* Read without the lock. */
+    uint32_t phase;
+    int status;
+    uint32_t generation; /* differs from that of every ancestor */
+    struct shm_header *header;
+    struct shm_metric **descriptors; /* by id */
+    struct storages *storages;
+    struct __cds_lfs_stack free_threads; /* popped under the lock */
+
+    /* The lock covers the rest. Only first uses and registrations take it. */
+    _Alignas(SHM_CACHE_LINE) pthread_mutex_t lock;
+    int holder_errno;
+    int holder_cancel_state;
+    struct settings settings;
+    uint64_t top; /* the segment's first free byte */
+    char *private_next;
+    size_t private_left;
+    uint32_t placed_metrics;
+    uint32_t session;
+    struct thread *threads;
+    uint32_t thread_count;
+    struct file file;
+};
+
+/* Never NULL. */
+extern HIDDEN struct process *process_state;
+
+struct process *process_start(void);
+
+/* The process, started if need be, or NULL if nothing is exported. */
+static inline struct process *process_running(void)
+{
+    /* Acquire, both: a thread that finds the process running must find its segment. */
+    struct process *process = load_acquire(&process_state);
+    uint32_t phase = load_acquire(&process->phase);
+
+    if (likely(phase == PROCESS_RUNNING))
+        return process;
+    return phase == PROCESS_FAILED ? NULL : process_start();
+}
+
+/* For calls that return a status: being switched off is no failure. */
+static inline int process_status_unless_off(void)
+{
+    int status = telem_status();
+
+    return status == -ECANCELED ? 0 : status;
+}
+
+/*
+ * Also shields errno and holds off cancellation. False, at once, if this thread holds the lock
+ * already, as when an allocator that the library calls records.
+ */
+bool process_lock(struct process *process);
+void process_unlock(struct process *process);
+
+static inline void process_error(struct process *process, enum shm_error cause)
+{
+    add_relaxed(&process->header->errors[cause], 1);
+}
+
+static inline void process_drop_sample(struct process *process)
+{
+    add_relaxed(&process->header->dropped_samples, 1);
+}
+
+static inline void process_set_flag(struct process *process, enum shm_flag flag)
+{
+    if (!(load_relaxed(&process->header->flags) & flag))
+        __atomic_fetch_or(&process->header->flags, flag, __ATOMIC_RELAXED);
+}
+
+/* Whether a caller's struct, which starts with its size, is usable. If not it counts the error. */
+static inline bool process_accepts(struct process *process, const void *given, size_t size)
+{
+    if (given && *(const size_t *)given >= size)
+        return true;
+    process_error(process, SHM_ERROR_BAD_ARGUMENT);
+    return false;
+}
+
+#endif

@@ -1,0 +1,263 @@
+#include "registry.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "intern.h"
+#include "private.h"
+#include "space.h"
+#include "table.h"
+
+/* Its key's parts are the name, then labels or as registry_kernel() has them. */
+struct metric {
+    struct entry entry;
+    struct metric *next;
+    uint32_t id;
+    enum shm_kind kind;
+    uint8_t flags;
+    uint8_t combine;
+    const char *unit;
+    const char *help;
+};
+
+struct metric_name {
+    struct entry entry;
+    enum shm_kind kind;
+};
+
+static struct metric *oldest;
+static struct metric *newest;
+static uint64_t capacity;
+
+int registry_prepare(struct process *process)
+{
+    /* Inherited handles must stay within every table, whatever the child asks for. */
+    if (process->settings.options.max_metrics < capacity)
+        process->settings.options.max_metrics = capacity;
+    capacity = process->settings.options.max_metrics;
+    process->descriptors = private_map_wiped((capacity + 1) * sizeof(void *));
+    return process->descriptors ? 0 : -ENOMEM;
+}
+
+static bool place_text(struct process *process, const char *text, shm_ref *ref)
+{
+    *ref = text ? intern_locked(process, text) : 0;
+    return !text || *ref;
+}
+
+static bool place(struct process *process, const struct metric *metric)
+{
+    const struct key *key = &metric->entry.key;
+    bool is_kernel = metric->kind == SHM_KERNEL;
+    uint32_t first_string = is_kernel ? REGISTRY_KERNEL_HEAD : 1;
+    shm_ref strings[2 * TELEM_MAX_KEYS];
+    struct shm_metric head = {
+        .next = process->header->metrics,
+        .id = metric->id,
+        .kind = (uint8_t)metric->kind,
+        .flags = metric->flags,
+        .combine = metric->combine,
+        .shape_count = is_kernel ? (uint8_t)(key->space - TABLE_KERNEL) : 0,
+        .string_count = key->count - first_string,
+    };
+    bool placed = place_text(process, key->parts[0], &head.name) &&
+                  place_text(process, metric->unit, &head.unit) &&
+                  place_text(process, metric->help, &head.help) &&
+                  place_text(process, is_kernel ? key->parts[1] : NULL, &head.precision);
+
+    for (uint32_t i = 0; placed && i < head.string_count; i++)
+        placed = place_text(process, key->parts[first_string + i], &strings[i]);
+
+    /* Threads write a gauge in its descriptor, so gauges do not share cache lines. */
+    size_t string_bytes = head.string_count * sizeof *strings;
+    size_t alignment = metric->kind == SHM_GAUGE ? SHM_CACHE_LINE : SHM_WORD;
+    struct shm_metric *descriptor =
+        placed ? space_alloc(process, sizeof head + string_bytes, alignment) : NULL;
+
+    if (!descriptor)
+        return false;
+    *descriptor = head;
+    memcpy(descriptor->strings, strings, string_bytes);
+    /* Release, both: neither a reader nor another thread may see the descriptor half made. */
+    store_release(&process->header->metrics, space_ref(process->header, descriptor));
+    store_release(&process->descriptors[metric->id], descriptor);
+    process->placed_metrics = metric->id;
+    return true;
+}
+
+void registry_place_inherited(struct process *process)
+{
+    /* The fork may have come while another thread was in the last steps of add_metric(). */
+    for (struct metric *metric = oldest; metric; metric = metric->next)
+        newest = metric;
+    if (newest && !table_find(&newest->entry.key))
+        table_add(&newest->entry);
+    for (struct metric *metric = oldest; metric && place(process, metric);)
+        metric = metric->next;
+}
+
+static uint32_t refuse(struct process *process, enum shm_error cause)
+{
+    process_error(process, cause);
+    return 0;
+}
+
+static bool claim_name(struct process *process, const char *text, enum shm_kind kind)
+{
+    struct key key = {TABLE_METRIC_NAME, 1, &text, 0};
+    struct metric_name *name = table_hash(process, &key) ? table_find(&key) : NULL;
+
+    if (name)
+        return name->kind == kind || refuse(process, SHM_ERROR_KIND_CONFLICT);
+    if (!(name = table_make(process, &key, sizeof *name)))
+        return false;
+    name->kind = kind;
+    table_add(&name->entry);
+    return true;
+}
+
+/* A private copy, for the sake of forks. */
+static bool keep_text(struct process *process, const char *text, const char **kept)
+{
+    size_t length = text ? strnlen(text, TELEM_MAX_STRING + 1) : 0;
+
+    if (length > TELEM_MAX_STRING)
+        return refuse(process, SHM_ERROR_NAME_TOO_LONG);
+
+    char *copy = length ? private_alloc(process, length + 1) : NULL;
+
+    if (copy)
+        *kept = memcpy(copy, text, length);
+    return !length || copy;
+}
+
+static uint32_t add_metric(struct process *process, const struct key *key, enum shm_kind kind,
+                           const telem_metric_options *options)
+{
+    uint32_t count = newest ? newest->id : 0;
+
+    if (count >= capacity)
+        return refuse(process, SHM_ERROR_TOO_MANY_METRICS);
+    /* Ids may have no gap, and a name that cannot be placed should cost no private memory. */
+    if (process->placed_metrics != count)
+        return refuse(process, SHM_ERROR_NO_SPACE);
+    if (!intern_locked(process, key->parts[0]) ||
+        (kind != SHM_KERNEL && !claim_name(process, key->parts[0], kind)))
+        return 0;
+
+    struct metric *metric = table_make(process, key, sizeof *metric);
+
+    if (!metric || !keep_text(process, options->unit, &metric->unit) ||
+        !keep_text(process, options->help, &metric->help))
+        return 0;
+    metric->id = count + 1;
+    metric->kind = kind;
+    metric->flags = (options->higher_is_better ? SHM_HIGHER_IS_BETTER : 0) |
+                    (options->saturating && kind == SHM_COUNTER ? SHM_SATURATING : 0);
+    metric->combine = kind == SHM_GAUGE ? (uint8_t)options->combine : 0;
+    if (!place(process, metric))
+        return 0;
+    /* Release: a child forked just now must not find the metric half made. */
+    store_release(newest ? &newest->next : &oldest, metric);
+    newest = metric;
+    table_add(&metric->entry);
+    return metric->id;
+}
+
+static uint32_t id_of(struct process *process, const struct metric *metric, enum shm_kind kind)
+{
+    return metric->kind == kind ? metric->id : refuse(process, SHM_ERROR_KIND_CONFLICT);
+}
+
+static uint32_t find_or_add(struct process *process, struct key *key, enum shm_kind kind,
+                            const telem_metric_options *options)
+{
+    if (!key->parts[0] || !*key->parts[0])
+        return refuse(process, SHM_ERROR_BAD_ARGUMENT);
+    if (!table_hash(process, key))
+        return 0;
+
+    const struct metric *metric = table_find(key);
+
+    if (metric)
+        return id_of(process, metric, kind);
+    if (!process_lock(process))
+        return 0;
+    metric = table_find(key);
+
+    uint32_t id = metric ? id_of(process, metric, kind) : add_metric(process, key, kind, options);
+
+    process_unlock(process);
+    return id;
+}
+
+/* Inserts a label among the `count` that `pairs` holds in the order of their keys. */
+static bool insert_label(const char **pairs, size_t count, telem_label label)
+{
+    const char **at = pairs + 2 * count;
+
+    if (!label.key || !*label.key || !label.value)
+        return false;
+    for (; at > pairs; at -= 2) {
+        int order = strcmp(at[-2], label.key);
+
+        if (order == 0)
+            return false;
+        if (order < 0)
+            break;
+        at[0] = at[-2];
+        at[1] = at[-1];
+    }
+    at[0] = label.key;
+    at[1] = label.value;
+    return true;
+}
+
+static const telem_metric_options no_options = TELEM_METRIC_OPTIONS_INIT;
+
+uint32_t registry_metric(struct process *process, enum shm_kind kind, const char *name,
+                         const telem_metric_options *options)
+{
+    const char *parts[1 + 2 * TELEM_MAX_KEYS];
+
+    if (!options)
+        options = &no_options;
+    if (!process_accepts(process, options, sizeof *options))
+        return 0;
+    if (options->label_count > TELEM_MAX_KEYS)
+        return refuse(process, SHM_ERROR_TOO_MANY_KEYS);
+    if ((unsigned)options->combine > TELEM_COMBINE_MIN)
+        return refuse(process, SHM_ERROR_BAD_ARGUMENT);
+    parts[0] = name;
+    for (size_t i = 0; i < options->label_count; i++) {
+        if (!options->labels || !insert_label(parts + 1, i, options->labels[i]))
+            return refuse(process, SHM_ERROR_BAD_ARGUMENT);
+    }
+
+    struct key key = {TABLE_METRIC, (uint32_t)(1 + 2 * options->label_count), parts, 0};
+
+    return find_or_add(process, &key, kind, options);
+}
+
+uint32_t registry_kernel(struct process *process, const char *const *parts, size_t shape_count,
+                         size_t tuning_count)
+{
+    struct key key = {(uint32_t)(TABLE_KERNEL + shape_count),
+                      (uint32_t)(REGISTRY_KERNEL_HEAD + shape_count + tuning_count), parts, 0};
+
+    return find_or_add(process, &key, SHM_KERNEL, &no_options);
+}
+
+size_t registry_labels(const struct process *process, uint32_t id, telem_label *labels)
+{
+    const struct shm_metric *descriptor = registry_descriptor(process, id);
+    size_t count = descriptor ? descriptor->string_count / 2 : 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct shm_string *key = space_at(process->header, descriptor->strings[2 * i]);
+        const struct shm_string *value = space_at(process->header, descriptor->strings[2 * i + 1]);
+
+        labels[i] = (telem_label){key->bytes, value->bytes};
+    }
+    return count;
+}

@@ -1,0 +1,200 @@
+#include "settings.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "shm/stack.h"
+
+#define KIB UINT64_C(1024)
+#define MIB (KIB * KIB)
+#define GIB (KIB * MIB)
+
+struct limit {
+    const char *variable;
+    size_t field;
+    uint64_t usual;
+    uint64_t least;
+    uint64_t most;
+};
+
+#define FIELD(name) offsetof(telem_options, name)
+
+static const struct limit limits[] = {
+    {"TELEM_SEGMENT_BYTES", FIELD(segment_bytes), GIB, 4 * KIB, 16 * GIB},
+    {"TELEM_MAX_METRICS", FIELD(max_metrics), 65535, 1, MAX_METRICS_LIMIT},
+    {"TELEM_MAX_THREADS", FIELD(max_threads), 2048, 1, SHM_MAX_LANES},
+    {"TELEM_LAUNCH_RING_BYTES", FIELD(launch_ring_bytes), 128 * KIB, 1, GIB},
+    {"TELEM_RECORD_RING_BYTES", FIELD(record_ring_bytes), 512 * KIB, 1, GIB},
+    {"TELEM_MAX_SPAN_DEPTH", FIELD(max_span_depth), 64, 1, SHM_MAX_DEPTH},
+    {"TELEM_MAX_STORAGES", FIELD(max_storages), 65536, 1, 64 * MIB},
+};
+
+#define LIMIT_COUNT (sizeof limits / sizeof *limits)
+
+static telem_options requested;
+static char requested_name[TELEM_MAX_STRING + 1];
+static char requested_directory[TELEM_MAX_STRING + 1];
+static char requested_job[TELEM_MAX_STRING + 1];
+
+static const char *variable(const char *name)
+{
+    const char *value = secure_getenv(name);
+
+    return value && *value ? value : NULL;
+}
+
+static bool is_on(const char *value)
+{
+    return strcmp(value, "0") != 0 && strcasecmp(value, "false") != 0 &&
+           strcasecmp(value, "no") != 0;
+}
+
+bool settings_off(void)
+{
+    const char *value = variable("TELEM_OFF");
+
+    return value && is_on(value);
+}
+
+static uint64_t limit_in(const telem_options *options, const struct limit *limit)
+{
+    uint64_t value;
+
+    memcpy(&value, (const char *)options + limit->field, sizeof value);
+    return value;
+}
+
+static bool within(const struct limit *limit, uint64_t value)
+{
+    return value >= limit->least && value <= limit->most;
+}
+
+/* Digits, then perhaps K, M or G, or KiB, MiB or GiB. 0 if it is anything else. */
+static uint64_t parse_size(const char *text)
+{
+    static const char *const suffixes[] = {"", "B", "K", "KiB", "M", "MiB", "G", "GiB"};
+    char *end;
+    uint64_t value = strtoull(text, &end, 10);
+
+    if (*text < '0' || *text > '9')
+        return 0;
+    for (unsigned i = 0; i < sizeof suffixes / sizeof *suffixes; i++) {
+        unsigned shift = i / 2 * 10;
+
+        if (strcasecmp(end, suffixes[i]) == 0)
+            return value <= UINT64_MAX >> shift ? value << shift : 0;
+    }
+    return 0;
+}
+
+static bool too_long(const char *text)
+{
+    return text && strnlen(text, TELEM_MAX_STRING + 1) > TELEM_MAX_STRING;
+}
+
+static const char *keep_text(char *place, const char *text)
+{
+    return text && *text ? memmove(place, text, strlen(text) + 1) : NULL;
+}
+
+int settings_request(const char *name, const telem_options *options)
+{
+    if (options && (options->size < sizeof *options || (unsigned)options->keep > TELEM_KEEP_NEVER))
+        return -EINVAL;
+    if (too_long(name) || (options && (too_long(options->directory) || too_long(options->job))))
+        return -ENAMETOOLONG;
+    for (size_t i = 0; options && i < LIMIT_COUNT; i++) {
+        uint64_t value = limit_in(options, &limits[i]);
+
+        if (value && !within(&limits[i], value))
+            return -EINVAL;
+    }
+    keep_text(requested_name, name);
+    if (options) {
+        requested = *options;
+        requested.directory = keep_text(requested_directory, options->directory);
+        requested.job = keep_text(requested_job, options->job);
+    }
+    return 0;
+}
+
+static void override_text(struct settings *settings, const char **text, const char *name)
+{
+    const char *value = variable(name);
+
+    if (too_long(value))
+        settings->bad_count++;
+    else if (value)
+        *text = value;
+}
+
+static void override_keep(struct settings *settings)
+{
+    static const char *const words[] = {"changed", "always", "never"};
+    const char *value = variable("TELEM_KEEP");
+
+    if (!value)
+        return;
+    for (unsigned keep = 0; keep <= TELEM_KEEP_NEVER; keep++) {
+        if (strcasecmp(value, words[keep]) == 0) {
+            settings->options.keep = (telem_keep)keep;
+            return;
+        }
+    }
+    settings->bad_count++;
+}
+
+static void override_limit(struct settings *settings, const struct limit *limit)
+{
+    const char *text = variable(limit->variable);
+    uint64_t value = limit_in(&settings->options, limit);
+
+    if (text && within(limit, parse_size(text)))
+        value = parse_size(text);
+    else if (text)
+        settings->bad_count++;
+    if (!value)
+        value = limit->usual;
+    memcpy((char *)&settings->options + limit->field, &value, sizeof value);
+}
+
+struct settings settings_resolve(void)
+{
+    struct settings settings = {
+        .options = requested,
+        .name = *requested_name ? requested_name : program_invocation_short_name,
+    };
+    const char *group_readable = variable("TELEM_GROUP_READABLE");
+
+    override_text(&settings, &settings.name, "TELEM_NAME");
+    override_text(&settings, &settings.options.directory, "TELEM_DIR");
+    override_text(&settings, &settings.options.job, "TELEM_JOB");
+    override_keep(&settings);
+    if (group_readable)
+        settings.options.group_readable = is_on(group_readable);
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+        override_limit(&settings, &limits[i]);
+    return settings;
+}
+
+static bool text_conflicts(const char *current, const char *asked, const char *name)
+{
+    return asked && *asked && !variable(name) && (!current || strcmp(current, asked) != 0);
+}
+
+bool settings_conflict(const struct settings *current, const telem_options *options)
+{
+    if (!options || options->size < sizeof *options)
+        return false;
+    for (size_t i = 0; i < LIMIT_COUNT; i++) {
+        uint64_t asked = limit_in(options, &limits[i]);
+
+        if (asked && !variable(limits[i].variable) &&
+            asked != limit_in(&current->options, &limits[i]))
+            return true;
+    }
+    return text_conflicts(current->options.directory, options->directory, "TELEM_DIR") ||
+           text_conflicts(current->options.job, options->job, "TELEM_JOB");
+}

@@ -1,0 +1,27 @@
+/* What telem_init() and the environment ask for. A fork inherits it. Needs the process's lock. */
+#ifndef RECORD_SETTINGS_H
+#define RECORD_SETTINGS_H
+
+#include <telemetry/telemetry.h>
+
+/* Every thread can index the table of a thread that has no lane, so that table has this many. */
+#define MAX_METRICS_LIMIT ((1u << 18) - 1)
+
+struct settings {
+    telem_options options; /* with no default left open but the directory and the job */
+    const char *name;
+    unsigned bad_count; /* of values that were unusable, and gave way to the default */
+};
+
+/* Remembers the arguments of telem_init(), either of which may be NULL. Returns 0 or -errno. */
+int settings_request(const char *name, const telem_options *options);
+
+/* The request, overridden by the environment. */
+struct settings settings_resolve(void);
+
+/* Whether `options`, once overridden, ask for something that `current` cannot change to. */
+bool settings_conflict(const struct settings *current, const telem_options *options);
+
+bool settings_off(void);
+
+#endif

@@ -1,0 +1,348 @@
+#include "spans.h"
+
+#include <string.h>
+
+#include "cells.h"
+#include "registry.h"
+
+/* What a span carries in `opaque`: two words of its record, ready made. */
+enum { ORIGIN, TRAILER };
+
+#define SPAN_LENGTH (SHM_HEAD_WORDS + 1)
+
+_Static_assert(TELEM_SPAN_DETACHED == SHM_RECORD_DETACHED, "flags go into the trailer as they are");
+
+static const telem_span no_span;
+
+static inline uint64_t span_trailer(uint32_t timer, unsigned flags)
+{
+    return shm_trailer(timer ? SHM_RECORD_SPAN : SHM_RECORD_MARK, flags, timer, SPAN_LENGTH);
+}
+
+static inline telem_span make_span(struct thread *thread, uint64_t trailer, uint64_t now_ns)
+{
+    thread->last_span_id += SPAN_ID_STEP;
+    return (telem_span){
+        thread->last_span_id, thread->top->id, now_ns, {thread_origin(thread), trailer}};
+}
+
+static inline telem_span push_span(struct thread *thread, uint64_t trailer, uint64_t now_ns)
+{
+    telem_span span = make_span(thread, trailer, now_ns);
+
+    shm_slot_open(++thread->top, span.id, now_ns, trailer);
+    return span;
+}
+
+/* Stores a mark's label for the slot above the top. If the labels are full, it has none. */
+static void push_label(struct thread *thread, const char *label, size_t bytes)
+{
+    uint32_t first = thread->label_words;
+
+    if (bytes && !thread_need_labels(thread))
+        bytes = 0;
+    if (first + shm_words(bytes) > SHM_LABEL_WORDS) {
+        process_error(thread->process, SHM_ERROR_SPAN_TOO_DEEP);
+        bytes = 0;
+    }
+    for (size_t at = 0; at < bytes; at += SHM_WORD) {
+        uint64_t word = 0;
+
+        memcpy(&word, label + at, bytes - at < SHM_WORD ? bytes - at : SHM_WORD);
+        /* Release: a reader that sees a word reused must also see that the old id is gone. */
+        store_release(&thread->labels[first + at / SHM_WORD], word);
+    }
+    thread->label_words += (uint32_t)shm_words(bytes);
+    store_release(&thread->top[1].label, shm_label_place(first, (uint32_t)bytes));
+}
+
+static __attribute__((noinline)) telem_span begin_slowly(uint32_t timer, const char *label,
+                                                         unsigned flags)
+{
+    struct process *process = process_running();
+
+    if (!process)
+        return no_span;
+
+    size_t label_bytes = label ? strnlen(label, TELEM_MAX_STRING + 1) : 0;
+    bool detached = flags & TELEM_SPAN_DETACHED;
+
+    if (label_bytes > TELEM_MAX_STRING) {
+        process_error(process, SHM_ERROR_NAME_TOO_LONG);
+        return no_span;
+    }
+    if ((flags & ~TELEM_SPAN_DETACHED) > TELEM_SPAN_MODULE || (label && detached)) {
+        process_error(process, SHM_ERROR_BAD_ARGUMENT);
+        flags &= TELEM_SPAN_DETACHED;
+    }
+
+    struct thread *thread = thread_with_lane(process);
+
+    if (!thread || (timer && !registry_descriptor(process, timer))) {
+        add_relaxed(&process->header->dropped_records, 1);
+        if (timer)
+            process_drop_sample(process);
+        return no_span;
+    }
+    if (thread_need_record_ring(thread) && !detached && thread->top == thread->limit)
+        process_error(process, SHM_ERROR_SPAN_TOO_DEEP);
+    if (detached || thread->top == thread->limit)
+        return make_span(thread, span_trailer(timer, flags | SHM_RECORD_DETACHED),
+                         clock_now(&thread->clock));
+    if (!timer)
+        push_label(thread, label, label_bytes);
+    return push_span(thread, span_trailer(timer, flags), clock_now(&thread->clock));
+}
+
+static inline __attribute__((always_inline)) telem_span begin(uint32_t timer, unsigned flags)
+{
+    struct thread *thread = thread_current();
+    uint64_t now_ns;
+
+    if (unlikely(!timer))
+        return no_span;
+    if (unlikely(flags > TELEM_SPAN_MODULE || thread->top == thread->limit ||
+                 !clock_try(&thread->clock, &now_ns)))
+        return begin_slowly(timer, NULL, flags);
+    return push_span(thread, span_trailer(timer, flags), now_ns);
+}
+
+telem_span telem_span_begin(telem_timer timer)
+{
+    return begin(timer.id, TELEM_SPAN_FUNCTION);
+}
+
+telem_span telem_span_begin_as(telem_timer timer, unsigned flags)
+{
+    return begin(timer.id, flags);
+}
+
+telem_span telem_mark_begin(const char *label, unsigned flags)
+{
+    return process_running() ? begin_slowly(0, label, flags) : no_span;
+}
+
+static bool is_of_this_session(const struct process *process, const telem_span *span)
+{
+    return shm_origin_session(span->opaque[ORIGIN]) == load_relaxed(&process->session);
+}
+
+/* The child of a fork numbers its spans afresh, so there an id alone could mislead. */
+static bool is_from_before_fork(const struct process *process, const telem_span *span)
+{
+    return shm_origin_session(span->opaque[ORIGIN]) < process->header->first_session;
+}
+
+static struct shm_slot *find_slot(const struct thread *thread, const telem_span *span)
+{
+    for (struct shm_slot *slot = thread->top; slot != thread->bottom; slot--) {
+        if (slot->id == span->id)
+            return slot;
+    }
+    return NULL;
+}
+
+/* Gives back the free slots at the top, and their labels. */
+static void unwind(struct thread *thread)
+{
+    for (; thread->top != thread->bottom && !thread->top->id; thread->top--) {
+        if (shm_trailer_type(thread->top->trailer) == SHM_RECORD_MARK)
+            thread->label_words = (uint32_t)(thread->top->label >> 32);
+    }
+}
+
+static void close_span(struct ending *ending)
+{
+    if (ending->slot) {
+        shm_slot_close(ending->slot);
+        unwind(ending->thread);
+    }
+    ending->span->id = 0;
+}
+
+/* False if the span is not this thread's to end. */
+static bool locate(struct ending *ending, telem_span *span)
+{
+    struct process *process = span && span->id ? process_running() : NULL;
+
+    if (!process)
+        return false;
+    *ending = (struct ending){
+        .span = span,
+        .process = process,
+        .thread = thread_with_lane(process),
+        .flags = shm_trailer_flags(span->opaque[TRAILER]),
+        .timer = shm_trailer_subject(span->opaque[TRAILER]),
+    };
+    if (is_from_before_fork(process, span)) {
+        close_span(ending);
+        return false;
+    }
+    if (ending->flags & SHM_RECORD_DETACHED)
+        return true;
+    if (ending->thread && (ending->slot = find_slot(ending->thread, span)))
+        return true;
+
+    bool own = ending->thread && shm_origin_tid(span->opaque[ORIGIN]) ==
+                                     shm_origin_tid(thread_origin(ending->thread));
+
+    process_error(process, own ? SHM_ERROR_SPAN_NOT_OPEN : SHM_ERROR_SPAN_WRONG_THREAD);
+    return false;
+}
+
+bool spans_prepare_end(struct ending *ending, telem_span *span)
+{
+    struct thread *thread = thread_current();
+    /* The clock comes first, so that a first use does not lengthen the span. */
+    uint64_t now_ns = thread->lane ? clock_now(&thread->clock) : telem_now_ns();
+
+    if (!locate(ending, span))
+        return false;
+    if (!is_of_this_session(ending->process, span)) {
+        close_span(ending);
+        return false;
+    }
+    ending->head = (struct head){span->start_ns, span->opaque[ORIGIN], span->parent,
+                                 clock_since(span->start_ns, now_ns), span->id};
+    return true;
+}
+
+void spans_finish(struct ending *ending)
+{
+    if (ending->timer)
+        cells_sample(ending->process, ending->thread, ending->timer, ending->head.duration_ns);
+    close_span(ending);
+}
+
+/* Copies the label that a mark was begun with from the lane's labels into its record. */
+static void write_stored_label(struct writer *writer, const struct shm_slot *slot)
+{
+    uint32_t bytes = (uint32_t)slot->label;
+
+    if (!bytes)
+        return;
+
+    const uint64_t *words = writer->thread->labels + (slot->label >> 32);
+
+    writer_word(writer, shm_tag(SHM_KEY_LABEL, SHM_FIELD_TEXT, bytes + 1));
+    for (size_t i = 0; i < shm_words(bytes + 1); i++)
+        writer_word(writer, i < shm_words(bytes) ? words[i] : 0);
+}
+
+static __attribute__((noinline)) bool end_slowly(telem_span *span, const char *label)
+{
+    struct ending ending;
+    struct writer writer;
+    bool written = false;
+
+    if (!spans_prepare_end(&ending, span))
+        return false;
+    if (label && strnlen(label, TELEM_MAX_STRING + 1) > TELEM_MAX_STRING) {
+        process_error(ending.process, SHM_ERROR_NAME_TOO_LONG);
+        label = NULL;
+    }
+    if (writer_begin(&writer, ending.process, ending.thread)) {
+        writer.head = ending.head;
+        if (label)
+            writer_text(&writer, SHM_KEY_LABEL, label);
+        else if (!ending.timer && ending.slot)
+            write_stored_label(&writer, ending.slot);
+        written = writer_commit(&writer, ending.timer && !label ? SHM_RECORD_SPAN : SHM_RECORD_MARK,
+                                ending.flags, ending.timer);
+    }
+    spans_finish(&ending);
+    return written || (ending.timer && ending.thread);
+}
+
+bool telem_span_end(telem_span *span)
+{
+    if (unlikely(!span || !span->id))
+        return false;
+
+    struct thread *thread = thread_current();
+    uint64_t now_ns;
+
+    /* The usual case: the innermost span of this thread and session, with nothing to make. */
+    if (unlikely(!clock_try(&thread->clock, &now_ns)))
+        return end_slowly(span, NULL);
+
+    uint64_t trailer = span->opaque[TRAILER];
+    struct head head = {span->start_ns, span->opaque[ORIGIN], span->parent, now_ns - span->start_ns,
+                        span->id};
+    struct shm_slot *top = thread->top;
+    struct shm_timer_cell *cell = thread_cells(thread)[shm_trailer_subject(trailer)];
+    unsigned bucket = shm_bucket_of(head.duration_ns);
+
+    if (unlikely(head.origin != thread_origin(thread) || top->id != head.id ||
+                 top[-1].id != head.parent || !cell || !cells_row(cell, bucket)))
+        return end_slowly(span, NULL);
+
+    struct shm_ring *ring = &thread->lane->records;
+    uint64_t *words = thread->record_words;
+    struct shm_draft draft = shm_ring_draft(ring, words);
+
+    span->id = 0;
+    thread->top = top - 1;
+    writer_put_head(draft.body, head);
+    shm_ring_commit(ring, words, draft, SPAN_LENGTH, trailer);
+    cells_count(thread, cell, bucket, head.duration_ns);
+    shm_slot_close(top);
+    return true;
+}
+
+bool telem_mark_end(telem_span *span, const char *label)
+{
+    return span && span->id && end_slowly(span, label);
+}
+
+void telem_span_cancel(telem_span *span)
+{
+    struct ending ending;
+
+    if (span && span->id && locate(&ending, span))
+        close_span(&ending);
+}
+
+void telem_mark_instant(const char *label)
+{
+    struct process *process = process_running();
+    struct writer writer;
+
+    if (!process || !writer_begin(&writer, process, thread_with_lane(process)))
+        return;
+    writer_text(&writer, SHM_KEY_LABEL, label);
+    (void)writer_commit(&writer, SHM_RECORD_MARK, 0, 0);
+}
+
+uint64_t telem_span_elapsed_ns(const telem_span *span)
+{
+    struct process *process = span && span->id ? process_running() : NULL;
+
+    if (!process || !is_of_this_session(process, span))
+        return TELEM_UNKNOWN;
+
+    struct thread *thread = thread_current();
+
+    return clock_since(span->start_ns, thread->lane ? clock_now(&thread->clock) : telem_now_ns());
+}
+
+uint64_t telem_span_current(void)
+{
+    struct thread *thread = thread_current();
+
+    return thread->lane ? thread->top->id : 0;
+}
+
+void spans_record(struct process *process, uint32_t timer, uint64_t start_ns, uint64_t duration_ns)
+{
+    struct thread *thread = thread_with_lane(process);
+    struct writer writer;
+
+    if (registry_descriptor(process, timer) && writer_begin(&writer, process, thread)) {
+        writer.head.time_ns = start_ns;
+        writer.head.duration_ns = duration_ns;
+        writer.head.id = thread->last_span_id += SPAN_ID_STEP;
+        (void)writer_commit(&writer, SHM_RECORD_SPAN, 0, timer);
+    }
+    cells_sample(process, thread, timer, duration_ns);
+}

@@ -1,0 +1,26 @@
+/* Ending a span in steps, so that its record can be of any type. */
+#ifndef RECORD_SPANS_H
+#define RECORD_SPANS_H
+
+#include "writer.h"
+
+struct ending {
+    telem_span *span;
+    struct process *process;
+    struct thread *thread; /* the caller; NULL if it has no lane */
+    struct shm_slot *slot; /* NULL if the span is detached */
+    struct head head;      /* for its record */
+    unsigned flags;
+    uint32_t timer;
+};
+
+/* Takes the span's time. False if this thread cannot record it. */
+bool spans_prepare_end(struct ending *ending, telem_span *span);
+
+/* Feeds the timer and takes the span off the stack. */
+void spans_finish(struct ending *ending);
+
+/* Records a span that has ended already, inside the innermost open one. */
+void spans_record(struct process *process, uint32_t timer, uint64_t start_ns, uint64_t duration_ns);
+
+#endif

@@ -1,0 +1,148 @@
+#include "table.h"
+
+#include <stdlib.h>
+#include <urcu/flavor.h>
+
+#include "hash.h"
+#include "private.h"
+
+/*
+ * Resizing would start a thread, and setting up many buckets would slow every start. So a small
+ * table takes the first entries, and a large one is made for the rest.
+ */
+#define TIERS 2
+#define SMALL_BUCKETS 512
+#define LARGE_BUCKETS 65536
+
+static struct cds_lfht *tiers[TIERS];
+static size_t entry_count;
+
+static void nothing(void)
+{
+}
+
+static int not_reading(void)
+{
+    return 0;
+}
+
+/* Nothing is freed, so there is no grace period to wait for. */
+static const struct rcu_flavor_struct no_grace_periods = {
+    .read_lock = nothing,
+    .read_unlock = nothing,
+    .read_ongoing = not_reading,
+    .read_quiescent_state = nothing,
+    .update_synchronize_rcu = nothing,
+    .thread_offline = nothing,
+    .thread_online = nothing,
+    .register_thread = nothing,
+    .unregister_thread = nothing,
+    .barrier = nothing,
+};
+
+bool table_hash(struct process *process, struct key *key)
+{
+    key->hash = key->space;
+    for (uint32_t i = 0; i < key->count; i++) {
+        size_t length = key->parts[i] ? strnlen(key->parts[i], TELEM_MAX_STRING + 1) : 0;
+
+        if (length > TELEM_MAX_STRING) {
+            process_error(process, SHM_ERROR_NAME_TOO_LONG);
+            return false;
+        }
+        key->hash = hash_text(key->hash, key->parts[i], length);
+    }
+    return true;
+}
+
+static int matches(struct cds_lfht_node *node, const void *wanted)
+{
+    const struct key *key = wanted;
+    const struct key *held = &((const struct entry *)node)->key;
+
+    /* Acquire: pairs with table_add(), so that the entry is not seen half made. */
+    if (load_acquire(&held->hash) != key->hash || held->space != key->space ||
+        held->count != key->count)
+        return false;
+    for (uint32_t i = 0; i < key->count; i++) {
+        const char *left = held->parts[i];
+        const char *right = key->parts[i];
+
+        if (left && right ? strcmp(left, right) != 0 : left != right)
+            return false;
+    }
+    return true;
+}
+
+void *table_find(const struct key *key)
+{
+    for (int tier = 0; tier < TIERS; tier++) {
+        /* Acquire: a table must not be seen before its buckets. */
+        struct cds_lfht *table = load_acquire(&tiers[tier]);
+        struct cds_lfht_iter found;
+
+        if (!table)
+            break;
+        cds_lfht_lookup(table, key->hash, matches, key, &found);
+        if (cds_lfht_iter_get_node(&found))
+            return cds_lfht_iter_get_node(&found);
+    }
+    return NULL;
+}
+
+static void make_tier(int tier, unsigned long buckets)
+{
+    /* liburcu aborts if it cannot allocate, so first see that twice what it needs is to be had. */
+    void *volatile probe = malloc(2 * buckets * sizeof(struct cds_lfht_node));
+
+    if (!probe)
+        return;
+    free(probe);
+    /* Release: a table must not be seen before its buckets. */
+    store_release(&tiers[tier],
+                  cds_lfht_new_flavor(buckets, buckets, buckets, 0, &no_grace_periods, NULL));
+}
+
+void *table_make(struct process *process, const struct key *key, size_t size)
+{
+    size_t bytes = size + key->count * sizeof(char *);
+
+    if (!tiers[0])
+        make_tier(0, SMALL_BUCKETS);
+    else if (!tiers[1] && entry_count >= SMALL_BUCKETS)
+        make_tier(1, LARGE_BUCKETS);
+    if (!tiers[0]) {
+        process_error(process, SHM_ERROR_NO_MEMORY);
+        return NULL;
+    }
+    for (uint32_t i = 0; i < key->count; i++)
+        bytes += key->parts[i] ? strlen(key->parts[i]) + 1 : 0;
+
+    struct entry *entry = private_alloc(process, bytes);
+
+    if (!entry)
+        return NULL;
+
+    const char **parts = (void *)((char *)entry + size);
+    char *text = (char *)(parts + key->count);
+
+    for (uint32_t i = 0; i < key->count; i++) {
+        if (key->parts[i]) {
+            parts[i] = text;
+            text = stpcpy(text, key->parts[i]) + 1;
+        }
+    }
+    entry->key = *key;
+    entry->key.parts = parts;
+    return entry;
+}
+
+void table_add(struct entry *entry)
+{
+    uint64_t hash = entry->key.hash;
+
+    /* Release: a thread that finds the entry must find all of it. */
+    store_release(&entry->key.hash, hash);
+    cds_lfht_add(tiers[tiers[1] != NULL], hash, &entry->node);
+    entry_count++;
+}

@@ -1,0 +1,148 @@
+#include "writer.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "intern.h"
+
+bool writer_begin(struct writer *writer, struct process *process, struct thread *thread)
+{
+    if (!thread || !thread_need_record_ring(thread)) {
+        add_relaxed(&process->header->dropped_records, 1);
+        return false;
+    }
+    *writer = (struct writer){
+        .head = {SHM_UNKNOWN, thread_origin(thread), thread->top->id, SHM_UNKNOWN, 0},
+        .thread = thread,
+        .draft = shm_ring_draft(&thread->lane->records, thread->record_words),
+        .length = SHM_HEAD_WORDS,
+    };
+    return true;
+}
+
+void writer_refuse(struct writer *writer, enum shm_error cause)
+{
+    if (!writer->refused)
+        process_error(writer->thread->process, cause);
+    writer->refused = true;
+}
+
+static bool has_room(struct writer *writer, size_t words)
+{
+    if (words >= SHM_LONGEST_RECORD - writer->length)
+        writer_refuse(writer, SHM_ERROR_RECORD_TOO_LONG);
+    return !writer->refused;
+}
+
+void writer_word(struct writer *writer, uint64_t word)
+{
+    if (has_room(writer, 1))
+        shm_ring_put(&writer->draft.body[writer->length++], word);
+}
+
+void writer_scalar(struct writer *writer, uint32_t key, enum shm_field_type type, uint64_t word)
+{
+    writer_word(writer, shm_tag(key, type, 0));
+    writer_word(writer, word);
+}
+
+void writer_size(struct writer *writer, uint32_t key, uint64_t size)
+{
+    if (size != TELEM_UNKNOWN)
+        writer_scalar(writer, key, SHM_FIELD_UINT, size);
+}
+
+shm_ref writer_intern(struct writer *writer, const char *name)
+{
+    shm_ref ref = 0;
+
+    if (!name)
+        writer_refuse(writer, SHM_ERROR_BAD_ARGUMENT);
+    else if (!writer->refused && !(ref = intern(writer->thread->process, name)))
+        writer->refused = true;
+    return ref;
+}
+
+void writer_name(struct writer *writer, uint32_t key, const char *name)
+{
+    if (name)
+        writer_scalar(writer, key, SHM_FIELD_NAME, writer_intern(writer, name));
+}
+
+/* A list is absent if it is NULL and empty. */
+static bool list_is_present(struct writer *writer, const void *list, size_t count)
+{
+    if (!list && count)
+        writer_refuse(writer, SHM_ERROR_BAD_ARGUMENT);
+    return list != NULL;
+}
+
+void writer_uints(struct writer *writer, uint32_t key, const uint64_t *list, size_t count)
+{
+    if (!list_is_present(writer, list, count))
+        return;
+    writer_word(writer, shm_tag(key, SHM_FIELD_UINTS, count));
+    if (has_room(writer, count)) {
+        shm_ring_put_all(writer->draft.body + writer->length, list, count);
+        writer->length += count;
+    }
+}
+
+static void put_texts(struct writer *writer, uint32_t key, enum shm_field_type type,
+                      const char *const *list, size_t count)
+{
+    size_t tag_at = writer->length;
+    size_t bytes = 0;
+    uint64_t word = 0;
+
+    writer_word(writer, 0);
+    for (size_t i = 0; i < count && !writer->refused; i++) {
+        size_t length = list[i] ? strnlen(list[i], TELEM_MAX_STRING + 1) : 0;
+
+        if (!list[i] || length > TELEM_MAX_STRING) {
+            writer_refuse(writer, list[i] ? SHM_ERROR_NAME_TOO_LONG : SHM_ERROR_BAD_ARGUMENT);
+            return;
+        }
+        for (size_t at = 0; at <= length; at++) {
+            word |= (uint64_t)(unsigned char)list[i][at] << (bytes % SHM_WORD * CHAR_BIT);
+            if (++bytes % SHM_WORD == 0) {
+                writer_word(writer, htole64(word));
+                word = 0;
+            }
+        }
+    }
+    if (bytes % SHM_WORD)
+        writer_word(writer, htole64(word));
+    if (!writer->refused)
+        shm_ring_put(&writer->draft.body[tag_at], shm_tag(key, type, bytes));
+}
+
+void writer_text(struct writer *writer, uint32_t key, const char *text)
+{
+    if (text)
+        put_texts(writer, key, SHM_FIELD_TEXT, &text, 1);
+}
+
+void writer_texts(struct writer *writer, uint32_t key, const char *const *list, size_t count)
+{
+    if (list_is_present(writer, list, count))
+        put_texts(writer, key, SHM_FIELD_TEXTS, list, count);
+}
+
+bool writer_commit(struct writer *writer, enum shm_record_type type, unsigned flags,
+                   uint32_t subject)
+{
+    struct thread *thread = writer->thread;
+    struct head *head = &writer->head;
+    size_t length = writer->length + 1;
+
+    if (writer->refused)
+        return false;
+    if (head->time_ns == SHM_UNKNOWN)
+        head->time_ns = clock_since(head->duration_ns == SHM_UNKNOWN ? 0 : head->duration_ns,
+                                    clock_now(&thread->clock));
+    writer_put_head(writer->draft.body, *head);
+    shm_ring_commit(&thread->lane->records, thread->record_words, writer->draft, length,
+                    shm_trailer(type, flags, subject, length));
+    return true;
+}
