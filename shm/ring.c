@@ -16,7 +16,9 @@ static bool copy_backwards(const struct shm_ring_view *ring, struct shm_pair_val
     uint64_t *out = buffer + ring->capacity;
 
     *copy = (struct shm_ring_copy){out, 0, head.count, head.count};
-    while (copy->first > from && copy->word_count < intact_words(ring)) {
+    /* A saved copy keeps the count of records, but starts its positions anew at the oldest. */
+    while (copy->first > from && copy->word_count < head.total &&
+           copy->word_count < intact_words(ring)) {
         uint64_t end = head.total - copy->word_count;
         /* Acquire, here and below: the second head must not be older than a word that was read. */
         uint64_t trailer = load_acquire(&ring->words[(end - 1) & mask]);
