@@ -1,0 +1,132 @@
+#include "common/adapter.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <telemetry/records.h>
+
+#include "common/process.h"
+
+enum { ID_SIZE = 32 };
+
+struct adapter_metrics adapter_metrics;
+
+static const char *adapter_name;
+static const char *family;
+
+static void explain(const char *reason)
+{
+    fprintf(stderr, "telem: the %s adapter did not attach: %s\n", adapter_name, reason);
+}
+
+static void publish_attached(bool attached)
+{
+    telem_label label = {"adapter", adapter_name};
+    telem_metric_options options = TELEM_METRIC_OPTIONS_INIT;
+
+    options.help = "1 if the adapter attached, 0 if it was loaded but could not";
+    options.labels = &label;
+    options.label_count = 1;
+    options.higher_is_better = true;
+    options.combine = TELEM_COMBINE_MAX;
+    telem_gauge_set(telem_gauge_register("adapter_attached", &options), attached);
+}
+
+bool adapter_begin(const char *name)
+{
+    int status = telem_status();
+    char reason[256];
+
+    adapter_name = name;
+    if (status == 0) {
+        process_watch_forks();
+    } else if (status != -ECANCELED) {
+        snprintf(reason, sizeof(reason), "no segment could be made (%s); check TELEM_DIR",
+                 strerror(-status));
+        explain(reason);
+    }
+    return status == 0;
+}
+
+static void name_device(char name[ID_SIZE], uint32_t device)
+{
+    snprintf(name, ID_SIZE, "%s:%" PRIu32, family, device);
+}
+
+static telem_metric_options described(const char *unit, const char *help)
+{
+    telem_metric_options options = TELEM_METRIC_OPTIONS_INIT;
+
+    options.unit = unit;
+    options.help = help;
+    return options;
+}
+
+void adapter_attached(const char *device_family)
+{
+    char device[ID_SIZE];
+    telem_label labels[] = {{"device", device}, {"category", "other"}};
+    telem_metric_options options = described("bytes", "Bytes moved from the host to a device");
+
+    adapter_metrics.upload_bytes = telem_counter_register("upload_bytes", &options);
+    options = described("bytes", "Bytes moved from a device to the host");
+    adapter_metrics.download_bytes = telem_counter_register("download_bytes", &options);
+    options = described("bytes", "Bytes copied within or between devices");
+    adapter_metrics.copy_bytes = telem_counter_register("copy_bytes", &options);
+    options = described(NULL, "Time that the host waited for a device");
+    adapter_metrics.sync = telem_timer_register("sync", &options);
+    options = described(NULL, "Time spent building device code");
+    adapter_metrics.compile = telem_timer_register("compile", &options);
+
+    family = device_family;
+    name_device(device, 0);
+    options = described("bytes", "Bytes allocated and not yet freed");
+    options.labels = labels;
+    options.label_count = 2;
+    telem_gauge_register("memory_live_bytes", &options);
+    publish_attached(true);
+}
+
+void adapter_refused(const char *reason)
+{
+    explain(reason);
+    publish_attached(false);
+}
+
+void adapter_count_errors(const char *cause, uint64_t count)
+{
+    telem_label labels[] = {{"adapter", adapter_name}, {"cause", cause}};
+    telem_metric_options options =
+        described(NULL, "Calls and records that an adapter could not use");
+
+    options.labels = labels;
+    options.label_count = 2;
+    telem_counter_add(telem_counter_register("adapter_errors", &options), count);
+}
+
+static void record_memory(void (*record)(const telem_memory *), uint32_t device, uint64_t address,
+                          uint64_t bytes, uint64_t time_ns)
+{
+    char device_name[ID_SIZE];
+    char storage_id[ID_SIZE];
+    telem_memory memory = TELEM_MEMORY_INIT;
+
+    name_device(device_name, device);
+    snprintf(storage_id, sizeof(storage_id), "0x%" PRIx64, address);
+    memory.device = device_name;
+    memory.storage_id = storage_id;
+    memory.bytes = bytes;
+    memory.time_ns = time_ns;
+    record(&memory);
+}
+
+void adapter_memory_alloc(uint32_t device, uint64_t address, uint64_t bytes, uint64_t time_ns)
+{
+    record_memory(telem_memory_alloc, device, address, bytes, time_ns);
+}
+
+void adapter_memory_free(uint32_t device, uint64_t address, uint64_t time_ns)
+{
+    record_memory(telem_memory_free, device, address, TELEM_UNKNOWN, time_ns);
+}

@@ -1,0 +1,42 @@
+/* What every adapter reports, under the same names. Each module has its own copy of this state. */
+#ifndef ADAPTERS_COMMON_ADAPTER_H
+#define ADAPTERS_COMMON_ADAPTER_H
+
+#include <telemetry/telemetry.h>
+
+struct adapter_metrics {
+    telem_counter upload_bytes;
+    telem_counter download_bytes;
+    telem_counter copy_bytes;
+    telem_timer sync;
+    telem_timer compile;
+};
+
+/* Zero handles until adapter_attached(). */
+extern struct adapter_metrics adapter_metrics;
+
+/* The first call of an adapter. False if there is nowhere to record: it should then stay out. */
+bool adapter_begin(const char *name);
+
+/* Registers the shared metrics. Devices are named `device_family`:NUMBER. */
+void adapter_attached(const char *device_family);
+
+/* Says on stderr, and in the segment, that the adapter stays out. */
+void adapter_refused(const char *reason);
+
+void adapter_count_errors(const char *cause, uint64_t count);
+
+/* `time_ns` may be TELEM_UNKNOWN, for now. */
+void adapter_memory_alloc(uint32_t device, uint64_t address, uint64_t bytes, uint64_t time_ns);
+void adapter_memory_free(uint32_t device, uint64_t address, uint64_t time_ns);
+
+/* Ends the span around a call of the program's; a call that failed is no work. */
+static inline void adapter_end_call(telem_span *span, bool succeeded)
+{
+    if (succeeded)
+        telem_span_end(span);
+    else
+        telem_span_cancel(span);
+}
+
+#endif

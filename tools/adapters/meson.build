@@ -1,0 +1,73 @@
+# All modules are declared here, so that they lie side by side as they do once installed.
+adapters = {}
+adapter_common = static_library('adapter-common',
+  files('common/adapter.c', 'common/name_table.c', 'common/names.c', 'common/process.c',
+    'common/range_map.c'),
+  dependencies: [telemetry_dep, threads_dep],
+  gnu_symbol_visibility: 'hidden', pic: true, build_by_default: false)
+adapter_include = include_directories('.')
+adapter_recipes = {}
+
+opencl_headers_dep = declare_dependency(compile_args: '-DCL_TARGET_OPENCL_VERSION=300')
+if cc.has_header('CL/cl_layer.h', dependencies: opencl_headers_dep, required: get_option('opencl'))
+  adapter_recipes += {'opencl': {
+    'sources': files('opencl/clock.c', 'opencl/devices.c', 'opencl/launches.c', 'opencl/layer.c',
+      'opencl/maps.c', 'opencl/memory.c', 'opencl/pending.c', 'opencl/queues.c',
+      'opencl/transfers.c', 'opencl/waits.c'),
+    'dependencies': [opencl_headers_dep],
+  }}
+endif
+
+# The toolkit's own layout, conda's, and that of toolkits which keep CUPTI apart.
+fs = import('fs')
+cuda_root = get_option('toolkit_path') == '' ? '/usr/local/cuda' : get_option('toolkit_path')
+cuda_target = host_machine.cpu_family() == 'aarch64' ? 'sbsa' : host_machine.cpu_family()
+cuda_include_args = []
+cuda_library_dirs = []
+foreach folder : [cuda_root / 'extras/CUPTI', cuda_root / 'targets' / cuda_target + '-linux', cuda_root]
+  if fs.is_dir(folder / 'include') and folder != '/usr'
+    cuda_include_args += '-isystem' + folder / 'include'
+  endif
+  foreach name : ['lib64', 'lib']
+    if fs.exists(folder / name / 'libcupti.so') and cuda_library_dirs.length() == 0
+      cuda_library_dirs += folder / name
+    endif
+  endforeach
+endforeach
+cuda_headers_dep = declare_dependency(compile_args: cuda_include_args)
+
+if cc.has_header('nvtx3/nvToolsExt.h', dependencies: cuda_headers_dep, required: get_option('nvtx'))
+  adapter_recipes += {'nvtx': {
+    'sources': files('nvtx/injection.c', 'nvtx/messages.c', 'nvtx/ranges.c', 'nvtx/timers.c'),
+    'dependencies': [cuda_headers_dep],
+  }}
+endif
+
+if cc.has_header_symbol('cupti.h', 'CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER',
+    dependencies: cuda_headers_dep, required: get_option('cupti'))
+  cupti_library = cc.find_library('cupti', dirs: cuda_library_dirs, required: get_option('cupti'))
+  demangler_library = cc.find_library('stdc++', required: get_option('cupti'))
+  if cupti_library.found() and demangler_library.found()
+    adapter_recipes += {'cupti': {
+      'sources': files('cupti/activity.c', 'cupti/buffers.c', 'cupti/calls.c', 'cupti/injection.c',
+        'cupti/kernels.c'),
+      'dependencies': [cuda_headers_dep, cupti_library, demangler_library],
+      'library_dirs': cuda_library_dirs,
+    }}
+  endif
+endif
+
+foreach name, recipe : adapter_recipes
+  adapters += {name: shared_module('telem-' + name, recipe['sources'],
+    dependencies: [telemetry_dep, threads_dep, recipe['dependencies']],
+    link_with: adapter_common,
+    gnu_symbol_visibility: 'hidden',
+    # Drivers' callbacks and thread destructors outlive a dlclose().
+    link_args: '-Wl,-z,nodelete',
+    install: true,
+    install_dir: get_option('libdir') / 'telemetry',
+    install_rpath: ':'.join(['$ORIGIN/..'] + recipe.get('library_dirs', [])))}
+endforeach
+
+summary({'OpenCL': 'opencl' in adapters, 'NVTX': 'nvtx' in adapters, 'CUDA': 'cupti' in adapters},
+  section: 'Adapters', bool_yn: true)

@@ -1,0 +1,121 @@
+/* The calls that launch kernels. */
+#include <stdlib.h>
+
+#include "common/names.h"
+#include "common/process.h"
+#include "opencl/pending.h"
+
+static const char *const global_keys[MAX_DIMENSIONS + 1][MAX_DIMENSIONS + 1] = {
+    {NULL}, {"global_x"}, {"global_x", "global_y"}, {"global_x", "global_y", "global_z"}};
+static const char *const local_keys[MAX_DIMENSIONS + 1][MAX_DIMENSIONS + 1] = {
+    {NULL}, {"local_x"}, {"local_x", "local_y"}, {"local_x", "local_y", "local_z"}};
+
+static _Thread_local telem_kernel last_accepted;
+
+/* One enqueue call, from before the driver sees it until it returns. */
+struct call {
+    struct submission submission;
+    cl_event *event; /* the program's, or else `own_event` */
+    cl_event own_event;
+};
+
+/* The driver is asked every time: that is cheap, and a released kernel's address comes back. */
+static telem_kernel register_kernel(cl_kernel kernel, size_t global_count, size_t local_count)
+{
+    telem_kernel handle = {0};
+    char buffer[NAME_SIZE];
+    char *name;
+    size_t size = 0;
+
+    if (next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 0, NULL, &size) != CL_SUCCESS)
+        return handle;
+    name = size <= sizeof(buffer) ? buffer : malloc(size);
+    if (name &&
+        next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, name, NULL) == CL_SUCCESS)
+        handle = telem_kernel_register(name_fit(name, buffer), NULL, global_keys[global_count],
+                                       local_keys[local_count]);
+    if (name != buffer)
+        free(name);
+    return handle;
+}
+
+static void begin_call(struct call *call, cl_command_queue queue, telem_kernel kernel,
+                       cl_event *event)
+{
+    call->event = event ? event : &call->own_event;
+    call->own_event = NULL;
+    call->submission = (struct submission){.kernel = kernel,
+                                           .tid = process_thread_id(),
+                                           .span = telem_span_current(),
+                                           .place = queue_place_of(queue)};
+    /* Before the call, since some drivers run the kernel inside it. */
+    telem_kernel_submitted(kernel);
+    call->submission.enqueued_ns = telem_now_ns();
+}
+
+static void add_sizes(struct call *call, const size_t *sizes, size_t count)
+{
+    for (size_t dimension = 0; dimension < count; dimension++)
+        call->submission.values[call->submission.value_count++] = sizes[dimension];
+}
+
+static cl_int end_call(struct call *call, cl_int status)
+{
+    if (status != CL_SUCCESS) {
+        telem_kernel_submitted(last_accepted);
+        return status;
+    }
+    last_accepted = call->submission.kernel;
+    pending_add(&call->submission, *call->event);
+    /* An event lives until its callbacks have run, so this reference is not needed for that. */
+    if (call->own_event)
+        next.clReleaseEvent(call->own_event);
+    return status;
+}
+
+static cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                            const size_t *offset, const size_t *global, const size_t *local,
+                            cl_uint wait_count, const cl_event *wait_list, cl_event *event)
+{
+    size_t global_count = global && dimensions <= MAX_DIMENSIONS ? dimensions : 0;
+    size_t local_count = local ? global_count : 0;
+    struct call call;
+
+    begin_call(&call, queue, register_kernel(kernel, global_count, local_count), event);
+    add_sizes(&call, global, global_count);
+    add_sizes(&call, local, local_count);
+    return end_call(&call, next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global,
+                                                       local, wait_count, wait_list, call.event));
+}
+
+static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint wait_count,
+                           const cl_event *wait_list, cl_event *event)
+{
+    const size_t one = 1;
+    struct call call;
+
+    begin_call(&call, queue, register_kernel(kernel, 1, 1), event);
+    add_sizes(&call, &one, 1);
+    add_sizes(&call, &one, 1);
+    return end_call(&call, next.clEnqueueTask(queue, kernel, wait_count, wait_list, call.event));
+}
+
+static cl_int enqueue_native(cl_command_queue queue, void (*function)(void *), void *arguments,
+                             size_t argument_size, cl_uint memory_count, const cl_mem *memories,
+                             const void **memory_places, cl_uint wait_count,
+                             const cl_event *wait_list, cl_event *event)
+{
+    struct call call;
+
+    begin_call(&call, queue, telem_kernel_register("(native kernel)", NULL, NULL, NULL), event);
+    return end_call(&call, next.clEnqueueNativeKernel(queue, function, arguments, argument_size,
+                                                      memory_count, memories, memory_places,
+                                                      wait_count, wait_list, call.event));
+}
+
+void launches_hook(cl_icd_dispatch *dispatch)
+{
+    dispatch->clEnqueueNDRangeKernel = enqueue_range;
+    dispatch->clEnqueueTask = enqueue_task;
+    dispatch->clEnqueueNativeKernel = enqueue_native;
+}

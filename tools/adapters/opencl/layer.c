@@ -1,0 +1,64 @@
+#include "opencl/layer.h"
+
+#include <string.h>
+
+#include "common/adapter.h"
+#include "opencl/pending.h"
+
+cl_icd_dispatch next;
+
+cl_int layer_answer(const void *answer, size_t size, size_t capacity, void *value, size_t *size_ret)
+{
+    if (value && capacity < size)
+        return CL_INVALID_VALUE;
+    if (value && size)
+        memcpy(value, answer, size);
+    if (size_ret)
+        *size_ret = size;
+    return CL_SUCCESS;
+}
+
+TELEM_EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size,
+                                   void *param_value, size_t *param_value_size_ret)
+{
+    static const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+    static const char name[] = "libtelemetry";
+
+    if (param_name == CL_LAYER_API_VERSION)
+        return layer_answer(&version, sizeof(version), param_value_size, param_value,
+                            param_value_size_ret);
+    if (param_name == CL_LAYER_NAME)
+        return layer_answer(name, sizeof(name), param_value_size, param_value,
+                            param_value_size_ret);
+    return CL_INVALID_VALUE;
+}
+
+TELEM_EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
+                                cl_uint *num_entries_ret,
+                                const cl_icd_dispatch **layer_dispatch_ret)
+{
+    static cl_icd_dispatch dispatch;
+    const cl_uint known_entries = sizeof(dispatch) / sizeof(void *);
+    const cl_uint entries = num_entries < known_entries ? num_entries : known_entries;
+
+    if (!target_dispatch || !num_entries_ret || !layer_dispatch_ret)
+        return CL_INVALID_VALUE;
+    /* A second loader in the process would redirect the calls of the first. */
+    if (next.clGetPlatformIDs || !adapter_begin("opencl"))
+        return CL_INVALID_OPERATION;
+
+    memcpy(&next, target_dispatch, entries * sizeof(void *));
+    dispatch = next;
+    launches_hook(&dispatch);
+    maps_hook(&dispatch);
+    memory_hook(&dispatch);
+    queues_hook(&dispatch);
+    transfers_hook(&dispatch);
+    waits_hook(&dispatch);
+    pending_watch_forks();
+    adapter_attached("opencl");
+
+    *num_entries_ret = entries;
+    *layer_dispatch_ret = &dispatch;
+    return CL_SUCCESS;
+}

@@ -1,0 +1,206 @@
+#include "opencl/memory.h"
+
+#include <stdlib.h>
+
+#include "common/adapter.h"
+#include "common/process.h"
+#include "common/range_map.h"
+#include "opencl/devices.h"
+
+struct svm_block {
+    struct range addresses;
+    uint32_t device;
+};
+
+static struct range_map svm_blocks;
+
+/* 1 where the image has no such dimension. */
+static size_t image_extent(cl_mem image, cl_image_info name)
+{
+    size_t extent = 0;
+
+    next.clGetImageInfo(image, name, sizeof(extent), &extent, NULL);
+    return extent ? extent : 1;
+}
+
+uint64_t image_region_bytes(cl_mem image, const size_t region[3])
+{
+    return region_cells(region) * image_extent(image, CL_IMAGE_ELEMENT_SIZE);
+}
+
+/* Without the padding that the driver or the program's pitches add. */
+static uint64_t image_bytes(cl_mem image)
+{
+    const size_t region[3] = {image_extent(image, CL_IMAGE_WIDTH),
+                              image_extent(image, CL_IMAGE_HEIGHT),
+                              image_extent(image, CL_IMAGE_DEPTH)};
+
+    return image_region_bytes(image, region) * image_extent(image, CL_IMAGE_ARRAY_SIZE);
+}
+
+static void destroyed(cl_mem memory, void *device)
+{
+    adapter_memory_free((uint32_t)(uintptr_t)device, (uintptr_t)memory, TELEM_UNKNOWN);
+}
+
+static cl_mem created(cl_mem memory, cl_context context, cl_mem_flags flags, uint64_t bytes)
+{
+    uintptr_t device;
+
+    if (!memory)
+        return NULL;
+    if (flags & CL_MEM_COPY_HOST_PTR)
+        telem_counter_add(adapter_metrics.upload_bytes, bytes);
+    device = device_number_of_context(context);
+    if (next.clSetMemObjectDestructorCallback(memory, destroyed, (void *)device) == CL_SUCCESS)
+        adapter_memory_alloc((uint32_t)device, (uintptr_t)memory, bytes, TELEM_UNKNOWN);
+    return memory;
+}
+
+/* A buffer over shared virtual memory has no storage of its own. */
+static cl_mem buffer_created(cl_mem buffer, cl_context context, cl_mem_flags flags, size_t size,
+                             const void *host)
+{
+    if ((flags & CL_MEM_USE_HOST_PTR) && memory_is_svm(host))
+        return buffer;
+    return created(buffer, context, flags, size);
+}
+
+/* Nor has an image over another memory object. `description` is NULL for the oldest calls. */
+static cl_mem image_created(cl_mem image, cl_context context, cl_mem_flags flags,
+                            const cl_image_desc *description)
+{
+    if (!image || (description && description->buffer))
+        return image;
+    return created(image, context, flags, image_bytes(image));
+}
+
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                            cl_int *error)
+{
+    cl_mem buffer = next.clCreateBuffer(context, flags, size, host, error);
+
+    return buffer_created(buffer, context, flags, size, host);
+}
+
+static cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties *properties,
+                                            cl_mem_flags flags, size_t size, void *host,
+                                            cl_int *error)
+{
+    cl_mem buffer =
+        next.clCreateBufferWithProperties(context, properties, flags, size, host, error);
+
+    return buffer_created(buffer, context, flags, size, host);
+}
+
+static cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                           const cl_image_desc *description, void *host, cl_int *error)
+{
+    cl_mem image = next.clCreateImage(context, flags, format, description, host, error);
+
+    return image_created(image, context, flags, description);
+}
+
+static cl_mem create_image_with_properties(cl_context context, const cl_mem_properties *properties,
+                                           cl_mem_flags flags, const cl_image_format *format,
+                                           const cl_image_desc *description, void *host,
+                                           cl_int *error)
+{
+    cl_mem image = next.clCreateImageWithProperties(context, properties, flags, format, description,
+                                                    host, error);
+
+    return image_created(image, context, flags, description);
+}
+
+static cl_mem create_image_2d(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                              size_t width, size_t height, size_t row_pitch, void *host,
+                              cl_int *error)
+{
+    cl_mem image =
+        next.clCreateImage2D(context, flags, format, width, height, row_pitch, host, error);
+
+    return image_created(image, context, flags, NULL);
+}
+
+static cl_mem create_image_3d(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                              size_t width, size_t height, size_t depth, size_t row_pitch,
+                              size_t slice_pitch, void *host, cl_int *error)
+{
+    cl_mem image = next.clCreateImage3D(context, flags, format, width, height, depth, row_pitch,
+                                        slice_pitch, host, error);
+
+    return image_created(image, context, flags, NULL);
+}
+
+bool memory_is_svm(const void *pointer)
+{
+    bool found;
+
+    process_lock();
+    found = range_map_find(&svm_blocks, (uintptr_t)pointer) != NULL;
+    process_unlock();
+    return found;
+}
+
+static void *svm_alloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment)
+{
+    void *pointer = next.clSVMAlloc(context, flags, size, alignment);
+    struct svm_block *block = pointer ? malloc(sizeof(*block)) : NULL;
+
+    if (block) {
+        block->addresses = (struct range){(uintptr_t)pointer, (uintptr_t)pointer + size - 1};
+        block->device = device_number_of_context(context);
+        adapter_memory_alloc(block->device, (uintptr_t)pointer, size, TELEM_UNKNOWN);
+        process_lock();
+        range_map_put(&svm_blocks, &block->addresses);
+        process_unlock();
+    }
+    return pointer;
+}
+
+static void svm_freed(const void *pointer)
+{
+    struct svm_block *block;
+
+    process_lock();
+    block = range_map_take(&svm_blocks, (uintptr_t)pointer);
+    process_unlock();
+    if (block)
+        adapter_memory_free(block->device, block->addresses.first, TELEM_UNKNOWN);
+    free(block);
+}
+
+static void svm_free(cl_context context, void *pointer)
+{
+    /* First: once it is free, another thread may be given the same address. */
+    svm_freed(pointer);
+    next.clSVMFree(context, pointer);
+}
+
+static cl_int enqueue_svm_free(cl_command_queue queue, cl_uint count, void **pointers,
+                               void (*release)(cl_command_queue, cl_uint, void **, void *),
+                               void *context, cl_uint wait_count, const cl_event *wait_list,
+                               cl_event *event)
+{
+    cl_int status = next.clEnqueueSVMFree(queue, count, pointers, release, context, wait_count,
+                                          wait_list, event);
+
+    /* A function of the program's frees them with clSVMFree(), or not at all. */
+    if (status == CL_SUCCESS && !release)
+        for (cl_uint index = 0; index < count; index++)
+            svm_freed(pointers[index]);
+    return status;
+}
+
+void memory_hook(cl_icd_dispatch *dispatch)
+{
+    dispatch->clCreateBuffer = create_buffer;
+    dispatch->clCreateBufferWithProperties = create_buffer_with_properties;
+    dispatch->clCreateImage = create_image;
+    dispatch->clCreateImageWithProperties = create_image_with_properties;
+    dispatch->clCreateImage2D = create_image_2d;
+    dispatch->clCreateImage3D = create_image_3d;
+    dispatch->clSVMAlloc = svm_alloc;
+    dispatch->clSVMFree = svm_free;
+    dispatch->clEnqueueSVMFree = enqueue_svm_free;
+}
