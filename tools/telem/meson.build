@@ -6,11 +6,6 @@ telem_include = include_directories('.')
 telem_deps = [reader_dep, json_dep, math_dep, threads_dep, dependency('ncursesw'),
   dependency('libmicrohttpd')]
 
-if run_command('grep', '-rq', '^telem_job .telem_job_hold', '../../libtelemetry/read',
-    check: false).returncode() != 0
-  telem_deps += declare_dependency(link_args: '-Wl,--warn-unresolved-symbols')
-endif
-
 if fs.exists('web/meson.build')
   subdir('web')
 endif
@@ -31,3 +26,9 @@ telem = executable('telem', 'main.c',
   dependencies: telem_lib_dep,
   install: true,
   install_rpath: '$ORIGIN' / bindir_to_libdir)
+
+# The man page and completion are printed by programs, which a cross build cannot run.
+manual_targets = []
+if not meson.is_cross_build()
+  subdir('manual')
+endif

@@ -63,16 +63,21 @@ static void add_paragraph(struct text *out, const char *words)
     add_wrapped(out, words, 0);
 }
 
+void help_option_name(struct text *out, const struct command_option *option)
+{
+    if (option->letter)
+        text_format(out, "-%c, ", option->letter);
+    text_format(out, "--%s", option->name);
+    if (option->value)
+        text_format(out, " %s", option->value);
+}
+
 static void add_option(struct text *out, const struct command_option *option)
 {
     size_t start = out->length;
 
-    if (option->letter)
-        text_format(out, "  -%c, --%s", option->letter, option->name);
-    else
-        text_format(out, "      --%s", option->name);
-    if (option->value)
-        text_format(out, " %s", option->value);
+    text_pad(out, option->letter ? 2 : 6);
+    help_option_name(out, option);
     if (out->length - start + 2 > OPTION_HELP_COLUMN) {
         text_add_char(out, '\n');
         start = out->length;

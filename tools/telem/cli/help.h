@@ -10,6 +10,9 @@ extern const char help_purpose[];
 extern const char help_targets[];
 extern const char help_statuses[];
 
+/* -o, --output FILE */
+void help_option_name(struct text *out, const struct command_option *option);
+
 void help_overview(struct text *out);
 void help_command(struct text *out, const struct command *command);
 void help_version(struct text *out);

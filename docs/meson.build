@@ -1,0 +1,2 @@
+subdir('examples')
+install_man('man/libtelemetry.3', 'man/libtelemetry-reader.3')
