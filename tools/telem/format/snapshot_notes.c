@@ -5,7 +5,25 @@ static const struct {
     const char *cause;
     const char *explanation;
 } explanations[] = {
-    {"name_too_long", "a name or label is longer than 4,096 bytes, and was refused"},
+    {"bad_argument", "a call was refused, such as for an empty name or a label given twice"},
+    {"bad_setting", "a TELEM_ variable or an option of telem_init is invalid, and was ignored"},
+    {"name_too_long", "a name or label of more than 4,096 bytes was refused; shorten it"},
+    {"kind_conflict", "one name was registered as two kinds of metric; rename one"},
+    {"too_many_keys", "more than 32 labels, or shape and tuning keys, were refused"},
+    {"too_many_metrics", "a registration was refused; raise TELEM_MAX_METRICS"},
+    {"too_many_threads",
+     "a thread got no lane, so only its counters count; raise TELEM_MAX_THREADS"},
+    {"no_space", "the file system of TELEM_DIR is full; run 'telem gc', or enlarge it"},
+    {"segment_full", "the segment has reached its size; raise TELEM_SEGMENT_BYTES"},
+    {"no_memory", "the program ran out of memory"},
+    {"wrong_value_count", "a launch's values did not match its keys; it counts without them"},
+    {"record_too_long", "a record does not fit its ring; raise TELEM_RECORD_RING_BYTES"},
+    {"span_too_deep", "a span was timed but not listed as open; raise TELEM_MAX_SPAN_DEPTH"},
+    {"span_wrong_thread",
+     "a span was ended on another thread and stays open; begin it with TELEM_SPAN_DETACHED"},
+    {"too_many_storages", "a live storage could not be tracked; raise TELEM_MAX_STORAGES"},
+    {"thread_ended", "a thread recorded while it was ending, when only counters still count"},
+    {"span_not_open", "a span was ended that is not open, such as a copy of one that has ended"},
 };
 
 static void add_error(struct text *out, const telem_error_count *error, const struct style *style)

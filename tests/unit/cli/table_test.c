@@ -1,0 +1,94 @@
+#include <criterion/criterion.h>
+#include <locale.h>
+
+#include "format/names.h"
+#include "format/table.h"
+#include "format/unicode.h"
+
+static const struct column columns[] = {
+    {"NAME", COLUMN_NAME}, {"NOTE", COLUMN_LEFT}, {"N", COLUMN_RIGHT}};
+
+static struct table table;
+static struct text out;
+
+static void set_up(void)
+{
+    cr_assert_not_null(setlocale(LC_CTYPE, "C.UTF-8"));
+    table = TABLE_OF(columns);
+}
+
+static void tear_down(void)
+{
+    table_free(&table);
+    text_free(&out);
+}
+
+TestSuite(table, .init = set_up, .fini = tear_down);
+
+static void add_row(const char *name, const char *note, int number)
+{
+    table_add(&table, name);
+    table_add(&table, note);
+    table_format(&table, "%d", number);
+}
+
+static const char *shortened(const char *name, size_t width)
+{
+    text_clear(&out);
+    name_shorten(&out, name, width);
+    return text_string(&out);
+}
+
+Test(table, aligns_by_columns_on_screen_and_not_by_bytes)
+{
+    add_row("行列積", "x", 1);
+    add_row("é\n", NULL, 100);
+    table_print(&out, &table, &(struct style){0});
+    cr_expect_str_eq(out.data, "NAME    NOTE    N\n"
+                               "行列積  x       1\n"
+                               "é\\n           100\n");
+}
+
+Test(table, shortens_names_and_never_figures_to_fit)
+{
+    add_row("abcdefghijklmnopqrstuvwxyz", NULL, 12345);
+    table_print(&out, &table, &(struct style){.width = 24});
+    cr_expect_str_eq(out.data, "NAME                   N\n"
+                               "abcdefg...tuvwxyz  12345\n");
+}
+
+Test(table, colour_takes_no_room)
+{
+    add_row("a", NULL, 7);
+    table_colour(&table, COLOUR_RED);
+    table_print(&out, &table, &(struct style){.colour = true});
+    cr_expect_str_eq(out.data, "\033[1mNAME\033[0m  \033[1mN\033[0m\n"
+                               "a     \033[31m7\033[0m\n");
+}
+
+Test(table, in_markdown_a_name_stays_in_its_cell)
+{
+    add_row("a|b", NULL, 7);
+    table_print_markdown(&out, &table);
+    cr_expect_str_eq(out.data, "| NAME | NOTE | N |\n| --- | --- | ---: |\n| a\\|b |  | 7 |\n");
+}
+
+Test(table, a_template_loses_parameters_and_then_inner_arguments)
+{
+    const char *name = "ns::gemm<Tile<128, 64, 32>, half>(float const*, int)";
+
+    cr_expect_str_eq(shortened(name, 52), name);
+    cr_expect_str_eq(shortened(name, 51), "ns::gemm<Tile<128, 64, 32>, half>(...)");
+    cr_expect_str_eq(shortened(name, 37), "ns::gemm<Tile<...>, half>(...)");
+    cr_expect_str_eq(shortened(name, 29), "ns::gemm<...>(...)");
+}
+
+Test(table, a_shortened_name_never_exceeds_its_width)
+{
+    static const char *const names[] = {"行列行列a行列行列行列", "a<b<c(d>>>e))((",
+                                        "\377\033\377x"};
+
+    for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++)
+        for (size_t width = 0; width < 24; width++)
+            cr_expect_leq(unicode_width(shortened(names[i], width)), width);
+}
