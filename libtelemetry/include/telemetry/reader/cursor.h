@@ -57,13 +57,17 @@ TELEM_EXPORT telem_cursor *telem_cursor_open(telem_reader *reader, telem_error *
 TELEM_EXPORT void telem_cursor_close(telem_cursor *cursor);
 
 /*
- * Copies what the rings have gained since the last poll, those of processes that a refresh added
- * too, into a batch. Returns 1, or 0 if all processes had ended and so this batch is the last, or
- * -errno. A span is recorded at its end, so it can start before records of an earlier batch.
+ * Replaces the batch with what the rings have gained since the last poll, those of processes that a
+ * refresh added too. Returns 1, or 0 if all processes had ended at the last refresh and so this
+ * batch is the last, or -errno; a damaged segment leaves the others' records in the batch. A span
+ * is recorded at its end, so it can start before records of an earlier batch.
  */
 TELEM_EXPORT int telem_cursor_poll(telem_cursor *cursor, telem_error *error);
 
-/* The batch's next record by `time_ns`, or NULL. Valid until the next call on the cursor. */
+/*
+ * The batch's next record by `time_ns`, the longer first, or NULL. Valid until the next call on the
+ * cursor; what it points to, until the next poll.
+ */
 TELEM_EXPORT const telem_record *telem_cursor_next(telem_cursor *cursor);
 
 /* The record's field `key`, or NULL. */

@@ -1,0 +1,69 @@
+#include <unistd.h>
+
+#include "cli/attach.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "report/print.h"
+
+enum { DEFAULT_TOP = 10 };
+
+static int print(const struct report *report, bool as_json, size_t top)
+{
+    struct style style = style_of(STDOUT_FILENO);
+    struct text out = {0};
+
+    if (as_json)
+        report_print_json(&out, report, top);
+    else
+        report_print_text(&out, report, top, &style);
+
+    bool written = output_all(NULL, &out);
+    text_free(&out);
+    return written ? STATUS_OK : STATUS_ERROR;
+}
+
+static int run(const struct arguments *arguments)
+{
+    bool as_json = option_given(arguments, "json");
+    uint64_t top = as_json ? UINT32_MAX : DEFAULT_TOP;
+    struct report report;
+    telem_error error;
+
+    if (!option_integer(arguments, "top", 1, UINT32_MAX, &top))
+        return STATUS_ERROR;
+
+    telem_reader *reader = attach_target(arguments->operands[0], 0);
+    if (!reader)
+        return STATUS_ERROR;
+
+    int status = report_make(&report, reader, &error) < 0 ? fail("%s", error.message)
+                                                          : print(&report, as_json, top);
+    report_free(&report);
+    telem_reader_close(reader);
+    return status;
+}
+
+const struct command command_report = {
+    .name = "report",
+    .summary = "show where time and memory went",
+    .usage = "[TARGET] [OPTION]...",
+    .description =
+        "Sums the records that the rings of TARGET still hold: the tree of spans with their total "
+        "and self time, launches and bytes; ops and kernels by shape; peak memory and what was "
+        "live at the peak; frees without an alloc; and how long each device was busy.\n"
+        "A figure that loss has made inexact is marked as partial. Windows play no part.",
+    .options =
+        (const struct command_option[]){
+            {"json", 0, NULL, "print one line of JSON"},
+            {"top", 0, "N", "list N ops, kernels and storages; 10, or all with --json"},
+            {0},
+        },
+    .examples =
+        (const struct command_example[]){
+            {"telem report trainer", "Report on a running program."},
+            {"telem report run.telem --json", "Report on a saved copy, for a script."},
+            {0},
+        },
+    .max_operands = 1,
+    .run = run,
+};

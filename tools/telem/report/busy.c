@@ -1,0 +1,98 @@
+#include "report/busy.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analysis/record.h"
+#include "format/memory.h"
+
+struct busy_interval {
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+
+static void add_interval(struct busy *busy, struct busy_device wanted, uint64_t start_ns,
+                         uint64_t duration_ns)
+{
+    bool added;
+
+    if (start_ns == TELEM_UNKNOWN || duration_ns == TELEM_UNKNOWN)
+        return;
+    keyed_text(&busy->devices, wanted.process->id);
+    keyed_text(&busy->devices, wanted.device);
+    keyed_text(&busy->devices, wanted.clock);
+    keyed_number(&busy->devices, wanted.from_launches);
+
+    struct busy_device *device = keyed_get(&busy->devices, sizeof *device, &added);
+    if (added) {
+        *device = wanted;
+        device->device = copies_text(&busy->copies, wanted.device);
+        device->clock = copies_text(&busy->copies, wanted.clock);
+    }
+    device->intervals = memory_reserve(device->intervals, &device->interval_capacity,
+                                       device->interval_count + 1, sizeof *device->intervals);
+    device->intervals[device->interval_count++] =
+        (struct busy_interval){start_ns, add_saturating(start_ns, duration_ns)};
+}
+
+void busy_add(struct busy *busy, const telem_record *record)
+{
+    struct busy_device wanted = {.process = record->process};
+    char number[sizeof "18446744073709551615"];
+
+    if (record->type == TELEM_RECORD_DEVICE_INTERVAL) {
+        wanted.device = record_text(record, "device");
+        wanted.clock = record_text(record, "clock");
+        add_interval(busy, wanted, record_uint(record, "device_start_ns"),
+                     record_uint(record, "device_duration_ns"));
+    } else if (record->type == TELEM_RECORD_LAUNCH && record->launch->device != TELEM_UNKNOWN) {
+        (void)snprintf(number, sizeof number, "%" PRIu64, record->launch->device);
+        wanted.device = number;
+        wanted.from_launches = true;
+        add_interval(busy, wanted, record->time_ns, record->duration_ns);
+    }
+}
+
+static int by_start(const void *left, const void *right)
+{
+    return compare_numbers(((const struct busy_interval *)left)->start_ns,
+                           ((const struct busy_interval *)right)->start_ns);
+}
+
+static void unite(struct busy_device *device)
+{
+    uint64_t until_ns = 0;
+
+    qsort(device->intervals, device->interval_count, sizeof *device->intervals, by_start);
+    for (size_t i = 0; i < device->interval_count; i++) {
+        const struct busy_interval *interval = &device->intervals[i];
+
+        if (interval->start_ns > until_ns)
+            until_ns = interval->start_ns;
+        if (interval->end_ns > until_ns) {
+            device->busy_ns += interval->end_ns - until_ns;
+            until_ns = interval->end_ns;
+        }
+    }
+    device->extent_ns = until_ns - device->intervals[0].start_ns;
+    device->share = device->extent_ns ? (double)device->busy_ns / (double)device->extent_ns : NAN;
+}
+
+void busy_finish(struct busy *busy)
+{
+    for (struct busy_device *device = NULL; (device = keyed_next(&busy->devices, device));)
+        unite(device);
+}
+
+static void release_device(void *value)
+{
+    free(((struct busy_device *)value)->intervals);
+}
+
+void busy_free(struct busy *busy)
+{
+    keyed_free(&busy->devices, release_device);
+    copies_free(&busy->copies);
+}

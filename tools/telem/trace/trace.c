@@ -1,0 +1,227 @@
+#include "trace/trace.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/open_spans.h"
+#include "analysis/record.h"
+#include "cli/clock.h"
+#include "format/memory.h"
+#include "trace/format.h"
+
+enum {
+    DRAIN_BYTES = 1 << 16,
+    /* A default ring lasts 8 ms at a million spans a second. */
+    POLL_INTERVAL_NS = 2000000,
+    REFRESH_INTERVAL_NS = 10000000,
+    /* In a crowded directory, looking for new processes takes at most one part in so many. */
+    REFRESH_SHARE = 10,
+};
+
+struct described_process {
+    char *name;
+    telem_state state;
+};
+
+struct exporter {
+    telem_reader *reader;
+    telem_cursor *cursor;
+    const struct trace_writer *writer;
+    void *state; /* the writer's, once it has begun */
+    uint64_t cut_ns;
+    uint64_t origin_ns; /* or earlier, if the first record is */
+    struct keyed described;
+    struct open_spans open;
+    struct trace_totals totals;
+    struct text out;
+    FILE *file;
+    int failure; /* -errno of the first write that failed */
+};
+
+static void drain(struct exporter *exporter)
+{
+    struct text *out = &exporter->out;
+
+    errno = 0;
+    if (!exporter->failure &&
+        (fwrite(text_string(out), 1, out->length, exporter->file) != out->length ||
+         fflush(exporter->file) != 0))
+        exporter->failure = errno ? -errno : -EIO;
+    text_clear(out);
+}
+
+static void lower_origin(struct exporter *exporter, uint64_t time_ns)
+{
+    if (time_ns < exporter->origin_ns)
+        exporter->origin_ns = time_ns;
+}
+
+static void release_described(void *value)
+{
+    free(((struct described_process *)value)->name);
+}
+
+static void describe_processes(struct exporter *exporter)
+{
+    const telem_process *process;
+
+    for (size_t i = 0; (process = telem_reader_process(exporter->reader, i)); i++) {
+        const char *name = process->name ? process->name : "";
+
+        keyed_text(&exporter->described, process->id);
+        struct described_process *known = keyed_get(&exporter->described, sizeof *known, NULL);
+        if (known->name && known->state == process->state && strcmp(known->name, name) == 0)
+            continue;
+        free(known->name);
+        *known = (struct described_process){memory_copy_string(name), process->state};
+        exporter->writer->process(exporter->state, process);
+    }
+}
+
+static const telem_record *next_wanted(struct exporter *exporter)
+{
+    const telem_record *record;
+
+    while ((record = telem_cursor_next(exporter->cursor))) {
+        open_spans_see(&exporter->open, record);
+        if (record_end_ns(record) >= exporter->cut_ns)
+            break;
+    }
+    return record;
+}
+
+static int write_batch(struct exporter *exporter, telem_error *error)
+{
+    int polled = telem_cursor_poll(exporter->cursor, error);
+
+    if (polled < 0)
+        return polled;
+
+    const telem_record *record = next_wanted(exporter);
+    if (!exporter->state) {
+        lower_origin(exporter, record ? record->time_ns : clock_now_ns());
+        exporter->state = exporter->writer->begin(&exporter->out, exporter->origin_ns);
+    }
+    describe_processes(exporter);
+    for (; record && !exporter->failure; record = next_wanted(exporter)) {
+        if (record->type == TELEM_RECORD_GAP)
+            exporter->totals.lost += record->lost;
+        else
+            exporter->totals.records++;
+        exporter->writer->record(exporter->state, record);
+        if (exporter->out.length >= DRAIN_BYTES)
+            drain(exporter);
+    }
+    if (exporter->writer->end_batch)
+        exporter->writer->end_batch(exporter->state);
+    return 0;
+}
+
+static bool any_running(const telem_reader *reader)
+{
+    const telem_process *process;
+
+    for (size_t i = 0; (process = telem_reader_process(reader, i)); i++) {
+        if (process->state == TELEM_STATE_RUNNING)
+            return true;
+    }
+    return false;
+}
+
+static void sleep_until(uint64_t time_ns)
+{
+    struct timespec until = clock_timespec(time_ns);
+
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+/* Leaves the last batch, and a failed write, to the caller. */
+static int follow(struct exporter *exporter, const struct trace_options *options,
+                  telem_error *error)
+{
+    const telem_process *oldest = telem_reader_process(exporter->reader, 0);
+    uint64_t refresh_due_ns = clock_now_ns() + REFRESH_INTERVAL_NS;
+
+    /* A span that ends later can have started at any time. */
+    if (oldest)
+        lower_origin(exporter, oldest->start_ns);
+    while (options->keep_following(options->context, any_running(exporter->reader))) {
+        uint64_t poll_due_ns = clock_now_ns() + POLL_INTERVAL_NS;
+        int status = write_batch(exporter, error);
+
+        drain(exporter);
+        if (status < 0 || exporter->failure)
+            return status;
+        sleep_until(poll_due_ns);
+
+        uint64_t now_ns = clock_now_ns();
+        if (now_ns < refresh_due_ns)
+            continue;
+        status = telem_reader_refresh(exporter->reader, error);
+        if (status < 0)
+            return status;
+        refresh_due_ns = now_ns + REFRESH_INTERVAL_NS + REFRESH_SHARE * (clock_now_ns() - now_ns);
+    }
+    /* A job may have gained a process since the last look. Others would only lose theirs. */
+    oldest = telem_reader_process(exporter->reader, 0);
+    return !oldest || oldest->job ? telem_reader_refresh(exporter->reader, error) : 0;
+}
+
+static int export_all(struct exporter *exporter, const struct trace_options *options,
+                      telem_error *error)
+{
+    int status = open_spans_take(&exporter->open, exporter->reader, error);
+
+    if (status < 0)
+        return status;
+    if (options->last_ns && exporter->open.present_ns > options->last_ns)
+        exporter->cut_ns = exporter->open.present_ns - options->last_ns;
+    lower_origin(exporter, exporter->open.earliest_ns);
+    if (options->keep_following) {
+        open_spans_free(&exporter->open);
+        status = follow(exporter, options, error);
+        if (status == 0)
+            status = open_spans_take(&exporter->open, exporter->reader, error);
+    }
+    if (status == 0)
+        status = write_batch(exporter, error);
+    if (status == 0)
+        open_spans_visit(&exporter->open, exporter->writer->open_span, exporter->state);
+    return status;
+}
+
+int trace_write(telem_reader *reader, FILE *out, const struct trace_options *options,
+                struct trace_totals *totals, telem_error *error)
+{
+    telem_cursor *cursor = telem_cursor_open(reader, error);
+
+    if (!cursor)
+        return error->code;
+
+    struct exporter *exporter = memory_zeroed(1, sizeof *exporter);
+    exporter->reader = reader;
+    exporter->cursor = cursor;
+    exporter->writer = options->format == TRACE_JSONL ? &jsonl_writer : &chrome_writer;
+    exporter->origin_ns = TELEM_UNKNOWN;
+    exporter->file = out;
+
+    int status = export_all(exporter, options, error);
+    /* Also after a failure to read, so that what was written can be opened. */
+    if (exporter->state)
+        exporter->writer->end(exporter->state, exporter->totals.records, exporter->totals.lost);
+    drain(exporter);
+    if (exporter->failure && status == 0) {
+        status = error->code = exporter->failure;
+        (void)snprintf(error->message, sizeof error->message, "cannot write the trace: %s",
+                       strerror(-status));
+    }
+    if (totals)
+        *totals = exporter->totals;
+    open_spans_free(&exporter->open);
+    keyed_free(&exporter->described, release_described);
+    telem_cursor_close(cursor);
+    text_free(&exporter->out);
+    free(exporter);
+    return status;
+}

@@ -1,0 +1,225 @@
+#include "trace/tracks.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/record.h"
+#include "format/memory.h"
+#include "format/text.h"
+
+enum {
+    /* Linux gives out no id from here on. */
+    FIRST_INVENTED_ID = 1 << 22,
+    MOST_ROWS = 256,
+    /* Past this all are forgotten, so that following threads that come and go stays bounded. */
+    MOST_TRACKS = 16384,
+};
+
+static uint32_t invent_id(struct tracks *tracks)
+{
+    return FIRST_INVENTED_ID + tracks->invented_ids++;
+}
+
+__attribute__((format(printf, 1, 2))) static char *printed(const char *format, ...)
+{
+    struct text text = {0};
+    va_list values;
+
+    va_start(values, format);
+    text_vformat(&text, format, values);
+    va_end(values);
+    return text.data;
+}
+
+static const char *or_else(const char *text, const char *fallback)
+{
+    return text ? text : fallback;
+}
+
+uint32_t tracks_pid(struct tracks *tracks, const telem_process *process)
+{
+    bool added;
+
+    keyed_text(&tracks->pids, process->id);
+    uint32_t *pid = keyed_get(&tracks->pids, sizeof *pid, &added);
+    if (added) {
+        keyed_number(&tracks->taken_pids, process->pid);
+        keyed_get(&tracks->taken_pids, 0, &added);
+        *pid = added ? process->pid : invent_id(tracks);
+    }
+    return *pid;
+}
+
+static enum track_kind kind_of(const telem_record *record)
+{
+    if (record->type == TELEM_RECORD_DEVICE_INTERVAL)
+        return TRACK_DEVICE_CLOCK;
+    if (record->type == TELEM_RECORD_OP)
+        return TRACK_OPS;
+    if (record->type != TELEM_RECORD_LAUNCH)
+        return record->detached ? TRACK_DETACHED : TRACK_SPANS;
+    return record->launch->device == TELEM_UNKNOWN && record->launch->stream == TELEM_UNKNOWN
+               ? TRACK_LAUNCHES
+               : TRACK_STREAM;
+}
+
+static void add_row(struct track *track, uint32_t tid)
+{
+    track->rows = memory_resize(track->rows, track->row_count + 1, sizeof *track->rows);
+    track->rows[track->row_count++] = (struct track_row){.tid = tid};
+}
+
+static char *stream_name(const telem_launch_record *launch)
+{
+    if (launch->stream == TELEM_UNKNOWN)
+        return printed("device %" PRIu64, launch->device);
+    if (launch->device == TELEM_UNKNOWN)
+        return printed("stream %" PRIu64, launch->stream);
+    return printed("device %" PRIu64 " stream %" PRIu64, launch->device, launch->stream);
+}
+
+static struct device_clock *find_clock(struct tracks *tracks, const telem_record *interval)
+{
+    const char *device = record_text(interval, "device");
+    const char *name = record_text(interval, "clock");
+    bool added;
+
+    keyed_text(&tracks->clocks, interval->process->id);
+    keyed_text(&tracks->clocks, device);
+    keyed_text(&tracks->clocks, name);
+    struct device_clock *clock = keyed_get(&tracks->clocks, sizeof *clock, &added);
+    if (added) {
+        clock->pid = invent_id(tracks);
+        clock->name =
+            printed("%s: %s on its own clock%s%s", or_else(interval->process->name, "process"),
+                    or_else(device, "device"), name ? " " : "", or_else(name, ""));
+    }
+    return clock;
+}
+
+static void start_track(struct tracks *tracks, struct track *track, const telem_record *record)
+{
+    track->kind = kind_of(record);
+    track->pid = tracks_pid(tracks, record->process);
+    if (track->kind == TRACK_STREAM)
+        track->name = stream_name(record->launch);
+    if (track->kind == TRACK_DEVICE_CLOCK) {
+        track->clock = find_clock(tracks, record);
+        track->pid = track->clock->pid;
+        track->name = printed("stream %s", or_else(record_text(record, "stream"), "unknown"));
+    }
+    add_row(track, track->kind == TRACK_SPANS ? record->tid : invent_id(tracks));
+}
+
+static void name_after_thread(struct track *track, const char *thread_name)
+{
+    static const char *const suffixes[] = {
+        [TRACK_SPANS] = "",
+        [TRACK_DETACHED] = ": detached spans",
+        [TRACK_OPS] = ": ops",
+        [TRACK_LAUNCHES] = ": launches",
+    };
+
+    if (track->thread_name && (!thread_name || strcmp(track->thread_name, thread_name) == 0))
+        return;
+    free(track->thread_name);
+    free(track->name);
+    track->thread_name = memory_copy_string(or_else(thread_name, "thread"));
+    track->name = printed("%s%s", track->thread_name, suffixes[track->kind]);
+    for (size_t i = 0; i < track->row_count; i++)
+        track->rows[i].named = false;
+}
+
+static struct track *look_up(struct tracks *tracks, enum track_kind kind,
+                             const telem_record *record)
+{
+    struct keyed *table = &tracks->by_key;
+    bool added;
+
+    keyed_text(table, record->process->id);
+    keyed_number(table, kind);
+    if (kind == TRACK_STREAM) {
+        keyed_number(table, record->launch->device);
+        keyed_number(table, record->launch->stream);
+    } else if (kind == TRACK_DEVICE_CLOCK) {
+        keyed_text(table, record_text(record, "device"));
+        keyed_text(table, record_text(record, "clock"));
+        keyed_text(table, record_text(record, "stream"));
+    } else {
+        keyed_number(table, record->tid);
+    }
+
+    struct track *track = keyed_get(table, sizeof *track, &added);
+    if (added)
+        start_track(tracks, track, record);
+    if (!track->used) {
+        track->used = true;
+        track->next_used = tracks->used;
+        tracks->used = track;
+    }
+    return track;
+}
+
+struct track *tracks_find(struct tracks *tracks, const telem_record *record)
+{
+    enum track_kind kind = kind_of(record);
+
+    if (kind >= TRACK_STREAM)
+        return look_up(tracks, kind, record);
+    if (tracks->last[kind].process != record->process || tracks->last[kind].tid != record->tid) {
+        tracks->last[kind].process = record->process;
+        tracks->last[kind].tid = record->tid;
+        tracks->last[kind].track = look_up(tracks, kind, record);
+        name_after_thread(tracks->last[kind].track, record->thread_name);
+    }
+    return tracks->last[kind].track;
+}
+
+struct track_row *tracks_place(struct tracks *tracks, struct track *track, struct extent event)
+{
+    for (size_t i = 0; i < MOST_ROWS; i++) {
+        if (i == track->row_count)
+            add_row(track, invent_id(tracks));
+        if (row_take(&track->rows[i].row, event, track->kind == TRACK_SPANS))
+            return &track->rows[i];
+    }
+    return NULL;
+}
+
+static void release_track(void *value)
+{
+    struct track *track = value;
+
+    for (size_t i = 0; i < track->row_count; i++)
+        row_free(&track->rows[i].row);
+    free(track->rows);
+    free(track->name);
+    free(track->thread_name);
+}
+
+void tracks_end_batch(struct tracks *tracks)
+{
+    for (struct track *track = tracks->used; track; track = track->next_used) {
+        for (size_t i = 0; i < track->row_count; i++)
+            row_settle(&track->rows[i].row);
+        track->used = false;
+    }
+    tracks->used = NULL;
+    memset(tracks->last, 0, sizeof tracks->last);
+    if (keyed_count(&tracks->by_key) > MOST_TRACKS)
+        keyed_free(&tracks->by_key, release_track);
+}
+
+static void release_clock(void *value)
+{
+    free(((struct device_clock *)value)->name);
+}
+
+void tracks_free(struct tracks *tracks)
+{
+    keyed_free(&tracks->by_key, release_track);
+    keyed_free(&tracks->clocks, release_clock);
+    keyed_free(&tracks->pids, NULL);
+    keyed_free(&tracks->taken_pids, NULL);
+}
