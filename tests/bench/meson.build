@@ -2,7 +2,7 @@
 add_languages('cpp', native: false)
 
 bench_dep = declare_dependency(
-  link_with: static_library('harness', 'harness/bench.c'),
+  link_with: static_library('harness', 'harness/bench.c', dependencies: reader_dep),
   dependencies: [telemetry_dep, reader_dep, threads_dep, math_dep])
 
 # What a program needs besides bench_dep.
@@ -16,3 +16,5 @@ foreach source : run_command('find', '.', '-maxdepth', '1', '-name', '*.c', '-o'
   executable(name, source, dependencies: [bench_dep, bench_peers.get(name, [])],
     override_options: ['cpp_std=c++17'])
 endforeach
+
+subdir('recording')

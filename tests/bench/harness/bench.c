@@ -1,6 +1,7 @@
 /* Each call is one line of tab-separated words, which Bench.relay() reads. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <telemetry/reader.h>
 #include <time.h>
 
 #include "bench.h"
@@ -44,6 +45,17 @@ void bench_check(bool holds, const char *what)
         fprintf(stderr, "check failed: %s\n", what);
         exit(2);
     }
+}
+
+telem_snapshot *bench_snapshot_self(void)
+{
+    telem_error error;
+    telem_reader *reader = telem_reader_attach_self(&error);
+    telem_snapshot *snapshot = reader ? telem_snapshot_take(reader, NULL, 0, &error) : NULL;
+
+    bench_check(snapshot, error.message);
+    telem_reader_close(reader);
+    return snapshot;
 }
 
 uint64_t bench_now_ns(void)

@@ -34,6 +34,9 @@ void bench_within(const char *ours, const char *peer, double factor);
 void bench_under(const char *name, double limit);
 void bench_check(bool holds, const char *what);
 
+/* All that this process has recorded. */
+struct telem_snapshot *bench_snapshot_self(void);
+
 /* CLOCK_MONOTONIC. */
 uint64_t bench_now_ns(void);
 
