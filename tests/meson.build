@@ -6,7 +6,8 @@
 #
 # The first two take any argument of executable(). Criterion tests also get support/support.h.
 # Programs land in BUILD/tests/, where support_program() and the `program` fixture find them.
-# Tests may name 'timeout' (seconds) and 'depends' (further targets). Names are unique across tables.
+# Tests may name 'timeout' (seconds), 'depends' (further targets) and 'suite': the suites 'proofs'
+# and 'release' are not run again under the sanitizers. Names are unique across the tables.
 criterion_tests = {}
 test_programs = {}
 pytest_tests = {}
@@ -49,16 +50,17 @@ endforeach
 foreach name, entry : criterion_tests
   arguments = {'dependencies': [support_dep, entry.get('dependencies', [])]}
   foreach key, value : entry
-    if key not in ['dependencies', 'depends', 'timeout']
+    if key not in ['dependencies', 'depends', 'suite', 'timeout']
       arguments += {key: value}
     endif
   endforeach
-  test(name, executable('test-' + name, kwargs: arguments), suite: 'criterion', env: test_env,
-    depends: test_depends + entry.get('depends', []), timeout: entry.get('timeout', 300))
+  test(name, executable('test-' + name, kwargs: arguments), env: test_env,
+    suite: entry.get('suite', 'criterion'), depends: test_depends + entry.get('depends', []),
+    timeout: entry.get('timeout', 300))
 endforeach
 
 foreach name, entry : python.found() ? pytest_tests : {}
-  test(name, python, args: ['-m', 'pytest', entry['path']], suite: 'pytest', env: test_env,
-    depends: test_depends + entry.get('depends', []), timeout: entry.get('timeout', 300),
-    priority: 1)
+  test(name, python, args: ['-m', 'pytest', entry['path']], env: test_env,
+    suite: entry.get('suite', 'pytest'), depends: test_depends + entry.get('depends', []),
+    timeout: entry.get('timeout', 300), priority: entry.get('timeout', 300))
 endforeach

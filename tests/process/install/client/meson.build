@@ -1,0 +1,4 @@
+project('client', 'c')
+
+executable('producer', 'producer.c',
+  dependencies: dependency('telemetry', fallback: 'libtelemetry'))

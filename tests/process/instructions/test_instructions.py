@@ -1,0 +1,72 @@
+"""Holds each recording call to a number of instructions, which unlike time does not vary."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import BUILD_DIR, need, run
+
+# path: (instructions, locked ones among them), beyond those of an empty function.
+CEILINGS = {
+    "counter_add": (7, 0),
+    "counter_add_exported": (8, 0),
+    "counter_add_saturating": (0, 0),
+    "gauge_set": (0, 0),
+    "gauge_add": (0, 1),
+    "timer_record": (0, 0),
+    "launch": (0, 0),
+    "launch_named": (0, 0),
+    "launch_late": (0, 0),
+    "submitted": (0, 0),
+    "span": (0, 0),
+    "mark": (0, 0),
+    "op_record": (0, 0),
+    "lookup": (0, 0),
+}
+READ_THE_CLOCK = {"launch", "launch_named", "launch_late", "submitted", "span", "mark", "op_record"}
+CLOCK_SOURCE = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+
+
+def count_events(program, folder):
+    """Instructions, locked instructions and system calls of one call of each path."""
+    lines = run(need("valgrind"), "--tool=callgrind", "--collect-bus=yes", "--collect-systime=yes",
+                "--toggle-collect=counted", "--dump-after=counted",
+                f"--callgrind-out-file={folder}/counts", program, env={"TELEM_DIR": folder}).stdout
+    costs = {}
+    for part, (name, handle, calls) in enumerate(map(str.split, lines.splitlines()), 1):
+        assert handle != "0", f"{name} recorded nothing"
+        dump = dict(re.findall(r"^(events|totals): (.*)", Path(folder, f"counts.{part}").read_text(),
+                               re.MULTILINE))
+        totals = dict(zip(dump["events"].split(), map(int, dump["totals"].split())))
+        costs[name] = [totals.get(event, 0) / int(calls) for event in ("Ir", "Ge", "sysCount")]
+    empty = costs.pop("nothing")
+    assert empty[0] > 0, "callgrind counted nothing"
+    return {name: [round(a - b, 3) for a, b in zip(cost, empty)] for name, cost in costs.items()}
+
+
+@pytest.fixture(scope="module", params=["hot-paths", "hot-paths-shared"])
+def costs(request):
+    program = BUILD_DIR / "tests" / request.param
+    if not program.exists():
+        pytest.skip("the ceilings are those of gcc -O2 on x86-64")
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(dir="/dev/shm") as path:
+        for name in [name for name in os.environ if name.startswith("TELEM_")]:
+            patch.delenv(name)
+        return count_events(program, path)
+
+
+def test_every_path_has_a_ceiling(costs):
+    print(*(f"{name}: {cost[0]:g}" for name, cost in costs.items()), sep="\n")
+    assert costs.keys() == CEILINGS.keys()
+
+
+@pytest.mark.parametrize("path", CEILINGS)
+def test_a_path_stays_under_its_ceiling(costs, path):
+    if path in READ_THE_CLOCK and not (CLOCK_SOURCE.exists() and CLOCK_SOURCE.read_text() == "tsc\n"):
+        pytest.skip("the kernel's clock source is not the cycle counter")
+    instructions, locked, system_calls = costs[path]
+    assert 0 < instructions <= CEILINGS[path][0]
+    assert locked <= CEILINGS[path][1]
+    assert system_calls == 0
