@@ -3,7 +3,8 @@
 
 BUILD_PACKAGES=(gcc g++ libc6-dev meson ninja-build pkgconf liburcu-dev libjson-c-dev libncurses-dev
     libmicrohttpd-dev opencl-c-headers)
-TEST_PACKAGES=(libcriterion-dev python3-pytest python3-scipy python3-selenium git xz-utils procps)
+TEST_PACKAGES=(libcriterion-dev git procps python3-pip python3-pytest python3-scipy
+    python3-selenium python3-setuptools python3-wheel)
 # Outside programs that tests work with. A test whose peer is missing is skipped.
 TEST_PEERS=(abigail-tools chromium chromium-driver clang clblast-tests clpeak cmake cmark-gfm curl
     ffmpeg gcc-aarch64-linux-gnu groff-base libc6-dev-arm64-cross libclang-rt-14-dev make

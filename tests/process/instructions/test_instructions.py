@@ -27,6 +27,7 @@ CEILINGS = {
 }
 READ_THE_CLOCK = {"launch", "launch_named", "launch_late", "submitted", "span", "mark", "op_record"}
 CLOCK_SOURCE = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+HAS_TSC = CLOCK_SOURCE.exists() and CLOCK_SOURCE.read_text() == "tsc\n"
 
 
 def count_events(program, folder):
@@ -37,8 +38,7 @@ def count_events(program, folder):
     costs = {}
     for part, (name, handle, calls) in enumerate(map(str.split, lines.splitlines()), 1):
         assert handle != "0", f"{name} recorded nothing"
-        dump = dict(re.findall(r"^(events|totals): (.*)", Path(folder, f"counts.{part}").read_text(),
-                               re.MULTILINE))
+        dump = dict(re.findall(r"\n(events|totals): (.*)", (folder / f"counts.{part}").read_text()))
         totals = dict(zip(dump["events"].split(), map(int, dump["totals"].split())))
         costs[name] = [totals.get(event, 0) / int(calls) for event in ("Ir", "Ge", "sysCount")]
     empty = costs.pop("nothing")
@@ -54,7 +54,7 @@ def costs(request):
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(dir="/dev/shm") as path:
         for name in [name for name in os.environ if name.startswith("TELEM_")]:
             patch.delenv(name)
-        return count_events(program, path)
+        return count_events(program, Path(path))
 
 
 def test_every_path_has_a_ceiling(costs):
@@ -64,7 +64,7 @@ def test_every_path_has_a_ceiling(costs):
 
 @pytest.mark.parametrize("path", CEILINGS)
 def test_a_path_stays_under_its_ceiling(costs, path):
-    if path in READ_THE_CLOCK and not (CLOCK_SOURCE.exists() and CLOCK_SOURCE.read_text() == "tsc\n"):
+    if path in READ_THE_CLOCK and not HAS_TSC:
         pytest.skip("the kernel's clock source is not the cycle counter")
     instructions, locked, system_calls = costs[path]
     assert 0 < instructions <= CEILINGS[path][0]
