@@ -7,8 +7,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-# The analyser's default of 225,000 nodes a function would take most of CI's time.
-ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
+# The analyser's default of 225,000 nodes a function takes several times as long.
+ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=40000"]
 
 
 def generate_headers(build: Path) -> None:

@@ -77,12 +77,12 @@ class Bench:
                 rounds: int = 21) -> None:
         """Samples each case once a round, in rotating order, after one round of warm-up."""
         names = list(cases)
-        for number in range(rounds + 1):
+        for sample in cases.values():
+            sample()
+        for number in range(rounds):
             for turn in range(len(names)):
                 name = names[(number + turn) % len(names)]
-                value = cases[name]()
-                if number > 0:
-                    self.figure(name, value, unit)
+                self.figure(name, cases[name](), unit)
 
     def figure(self, name: str, value: float, unit: str) -> None:
         """Adds one sample, such as a size."""

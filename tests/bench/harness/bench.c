@@ -13,13 +13,13 @@ void bench_figure(const char *name, double value, const char *unit)
 
 void bench_measure(const struct bench_case *cases, size_t count, const char *unit, unsigned rounds)
 {
-    for (size_t round = 0; round <= rounds; round++) {
+    for (size_t i = 0; i < count; i++)
+        cases[i].sample(cases[i].context);
+    for (size_t round = 0; round < rounds; round++) {
         for (size_t turn = 0; turn < count; turn++) {
             const struct bench_case *next = &cases[(round + turn) % count];
-            double value = next->sample(next->context);
 
-            if (round > 0)
-                bench_figure(next->name, value, unit);
+            bench_figure(next->name, next->sample(next->context), unit);
         }
     }
 }

@@ -30,6 +30,15 @@ void loop_fetch_add(uint64_t count)
         atomic_fetch_add_explicit(&shared.value, 1, memory_order_relaxed);
 }
 
+/* Shares nothing, so on two threads it shows what the machine takes, as when they share a core. */
+static void loop_private_add(uint64_t count)
+{
+    volatile uint64_t own = 0;
+
+    REPEAT (i, count)
+        own += 1;
+}
+
 static void loop_mmv(uint64_t count)
 {
     REPEAT (i, count)
@@ -53,7 +62,7 @@ static mmv_registry_t *start_mmv(void)
 
 void measure_counters(void)
 {
-    enum { OURS, OURS_TWO, EXPORTED, FETCH_ADD, FETCH_ADD_TWO, MMV };
+    enum { OURS, OURS_TWO, EXPORTED, FETCH_ADD, FETCH_ADD_TWO, MMV, PRIVATE, PRIVATE_TWO };
     struct workload loads[] = {
         [OURS] = {"counter add", loop_counter, 8000000, 1, 0},
         [OURS_TWO] = {"counter add, 2 threads", loop_counter, 8000000, 2, 0},
@@ -61,6 +70,8 @@ void measure_counters(void)
         [FETCH_ADD] = {"fetch_add", loop_fetch_add, 2000000, 1, 0},
         [FETCH_ADD_TWO] = {"fetch_add, 2 threads", loop_fetch_add, 1000000, 2, 0},
         [MMV] = {"mmv_inc", loop_mmv, 2000000, 1, 0},
+        [PRIVATE] = {"add to a local", loop_private_add, 8000000, 1, 0},
+        [PRIVATE_TWO] = {"add to a local, 2 threads", loop_private_add, 8000000, 2, 0},
     };
     mmv_registry_t *registry = start_mmv();
 

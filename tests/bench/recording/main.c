@@ -46,8 +46,8 @@ int main(int argc, char **argv)
         bench_check(strcmp(mode, "on") == 0, "the argument is on, off or watched");
         measure_counters();
         measure_timers();
-        measure_launches();
         measure_spans();
+        measure_launches(); /* last, so that LTTng's snapshot holds them */
     }
     return 0;
 }

@@ -3,7 +3,7 @@
 
 #include "paths.h"
 
-enum { CALLS = 1000, WARM_UP_CALLS = 40000 };
+enum { CALLS = 1000, WARM_UP_CALLS = 20000 };
 
 static void repeat(const struct path *path, uint32_t handle, unsigned count)
 {

@@ -9,32 +9,31 @@ import pytest
 from support import BUILD_DIR, need, run
 
 # path: (instructions, locked ones among them), beyond those of an empty function.
+# Paths that take strings have more room, since libc picks its string functions by processor.
 CEILINGS = {
     "counter_add": (7, 0),
     "counter_add_exported": (8, 0),
-    "counter_add_saturating": (0, 0),
-    "gauge_set": (0, 0),
-    "gauge_add": (0, 1),
-    "timer_record": (0, 0),
-    "launch": (0, 0),
-    "launch_named": (0, 0),
-    "launch_late": (0, 0),
-    "submitted": (0, 0),
-    "span": (0, 0),
-    "mark": (0, 0),
-    "op_record": (0, 0),
-    "lookup": (0, 0),
+    "counter_add_saturating": (28, 0),
+    "gauge_set": (30, 0),
+    "gauge_add": (40, 1),
+    "timer_record": (38, 0),
+    "launch": (162, 0),
+    "launch_named": (1600, 0),
+    "launch_late": (260, 0),
+    "submitted": (45, 0),
+    "span": (180, 0),
+    "mark": (800, 0),
+    "op_record": (680, 0),
+    "lookup": (450, 0),
 }
-READ_THE_CLOCK = {"launch", "launch_named", "launch_late", "submitted", "span", "mark", "op_record"}
-CLOCK_SOURCE = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
-HAS_TSC = CLOCK_SOURCE.exists() and CLOCK_SOURCE.read_text() == "tsc\n"
+CALLGRIND = ["--tool=callgrind", "--collect-bus=yes", "--collect-systime=yes",
+             "--zero-before=counted", "--dump-after=counted", "--toggle-collect=counted"]
 
 
 def count_events(program, folder):
     """Instructions, locked instructions and system calls of one call of each path."""
-    lines = run(need("valgrind"), "--tool=callgrind", "--collect-bus=yes", "--collect-systime=yes",
-                "--toggle-collect=counted", "--dump-after=counted",
-                f"--callgrind-out-file={folder}/counts", program, env={"TELEM_DIR": folder}).stdout
+    lines = run(need("valgrind"), *CALLGRIND, f"--callgrind-out-file={folder}/counts", program,
+                env={"TELEM_DIR": folder}).stdout
     costs = {}
     for part, (name, handle, calls) in enumerate(map(str.split, lines.splitlines()), 1):
         assert handle != "0", f"{name} recorded nothing"
@@ -64,8 +63,6 @@ def test_every_path_has_a_ceiling(costs):
 
 @pytest.mark.parametrize("path", CEILINGS)
 def test_a_path_stays_under_its_ceiling(costs, path):
-    if path in READ_THE_CLOCK and not HAS_TSC:
-        pytest.skip("the kernel's clock source is not the cycle counter")
     instructions, locked, system_calls = costs[path]
     assert 0 < instructions <= CEILINGS[path][0]
     assert locked <= CEILINGS[path][1]
