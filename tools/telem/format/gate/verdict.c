@@ -129,11 +129,12 @@ static void print_markdown(struct text *out, const struct verdict *verdict)
     print_markdown_rows(out, verdict, false, &room);
     for (size_t i = 0; i < verdict->row_count; i++)
         routine += verdict->rows[i].routine;
-    if (routine == 0)
-        return;
-    text_format(out, "\n<details><summary>%zu passed</summary>\n", routine);
-    print_markdown_rows(out, verdict, true, &room);
-    text_add(out, "\n</details>\n");
+    if (routine > 0) {
+        text_format(out, "\n<details><summary>%zu passed</summary>\n", routine);
+        print_markdown_rows(out, verdict, true, &room);
+        text_add(out, "\n</details>\n");
+    }
+    text_add_char(out, '\n'); /* or a report appended to this one would run into its last block */
 }
 
 static void print_test_case(struct text *out, const struct verdict *verdict, const char *name,

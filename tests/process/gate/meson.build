@@ -1,0 +1,6 @@
+pytest_tests += {
+  'gate': {
+    'path': meson.current_source_dir(),
+    'depends': [examples['matrices'], examples['iterations']],
+  },
+}

@@ -1,0 +1,137 @@
+import json
+
+import pytest
+from gate_samples import HOSTILE, counter, gauge, kernel, snapshot, timer, write
+
+JSON = "--format=json"
+MIB = 1 << 20
+SAMPLE = snapshot(
+    counter("download_bytes", 0, unit="bytes"),
+    counter("upload_bytes", 48 * MIB, unit="bytes", labels={"device": "gpu0", "rank": "0"}),
+    counter("upload_bytes", 32 * MIB, unit="bytes", labels={"device": "gpu1", "rank": "0"}),
+    counter("hits", 90, better="higher"), counter("misses", 10), counter("waited", 3, unit="ms"),
+    gauge("load", 0.1), gauge("unset", None),
+    timer("matmul", 5000, 120), timer("load weights", 900_000_000), timer("idle", 0, 0),
+    timer("step", 10_000, 100, buckets=[[10, 10, 98], [31, 31, 2]]),
+    kernel("Xaxpy", 2000, 100, precision="f32", buckets=[[20, 20, 100]]),
+    kernel("Xaxpy", 160, 32, precision="f64", buckets=[[5, 5, 32]]),
+    kernel("matmul", 0, 7, timed_count=0))
+
+
+def rules(result):
+    return json.loads(result.stdout)["rules"]
+
+
+@pytest.mark.parametrize("rule, measured, status", [
+    ("download_bytes == 0", 0, 0),
+    ('upload_bytes{device="gpu0"} <= 64 MiB', 48 * MIB, 0),
+    ("upload_bytes <= 64 MiB", 80 * MIB, 1),
+    ("count(matmul) <= 120", 120, 0),
+    ("count(matmul) < 120", 120, 1),
+    ("launches(matmul) != 7", 7, 1),
+    ("p99(step) < 2.5ms", 31, 0),
+    ("p50(step) > 10 ns", 10, 1),
+    ('mean("load weights") <= 1 s', 900_000_000, 0),
+    ("total(step) >= 10 µs", 10_000, 0),
+    ("launches(Xaxpy) == 132", 132, 0),
+    ('kernel_mean(Xaxpy{precision="f64"}) <= 4ns', 5, 1),
+    ("kernel_p10(Xaxpy) <= 5ns", 5, 0),
+    ("kernel_total(Xaxpy) <= 3us", 2160, 0),
+    ("hits / misses >= 9", 9, 0),
+    ("misses / hits <= 10 %", pytest.approx(1 / 9), 1),
+    ("hits / download_bytes >= 9", None, 0),
+    ("upload_bytes / count(step) <= 1 MiB", 0.8 * MIB, 0),
+    ("waited <= 2999 us", 3_000_000, 1),
+    ("load <= 0.1", 0.1, 0),
+    ("download_bytes / download_bytes <= 1", None, 2),
+    ("unset <= 1", None, 2),
+    ("mean(idle) <= 1 s", None, 2),
+    ("p99(matmul) <= 1 s", None, 2),
+    ("kernel_total(matmul) <= 1 s", None, 2),
+])
+def test_a_rule_is_reported_with_its_measured_value(check, rule, measured, status):
+    [row] = rules(check(rule + "  # why\n", [SAMPLE], JSON, status=status))
+    assert (row["rule"], row["measured"]) == (rule, measured)
+
+
+def test_counts_hold_in_every_sample_and_times_for_the_median(check):
+    samples = [snapshot(timer("t", total, count), run={"peak_memory_bytes": total})
+               for total, count in ((10, 1), (20, 1), (9000, 3))]
+    rows = rules(check("count(t) <= 1\nmean(t) <= 20ns\npeak_memory() < 1 KiB\ncount(t) >= 1",
+                       samples, JSON, status=1))
+    assert [(row["verdict"], row["measured"], row["note"]) for row in rows] == [
+        ("fail", 3, "in 1 of 3 samples"), ("pass", 20, "median"), ("pass", 20, "median"),
+        ("pass", 1, None)]
+
+
+@pytest.mark.parametrize("rule, hint", [
+    ("dowload_bytes == 0", "did you mean download_bytes?"),
+    ("count(Xaxpy) == 0", "did you mean launches(Xaxpy)?"),
+    ("step <= 5 ms", "did you mean count(step)?"),
+    ("p99(load_weights) < 1s", 'did you mean p99("load weights")?'),
+    ("upload_bytes{device=gpu11} > 0", 'did you mean upload_bytes{device="gpu1",rank="0"}?'),
+    ("hits / mises > 0", "did you mean misses?"),
+    ("wall_time() < 1s", "telem bench"),
+])
+def test_a_rule_on_no_metric_fails_with_the_nearest_name(check, rule, hint):
+    assert hint in check(rule, [SAMPLE], status=1).stdout
+
+
+def test_a_metric_that_one_sample_lacks_fails(check):
+    assert "missing from 1 of 2" in check("hits >= 0", [SAMPLE, snapshot()], status=1).stdout
+
+
+@pytest.mark.parametrize("rule, cause", [
+    ("hits <= 1,500", "ambiguous"), ("hits <= 1.500", "ambiguous"), ("waited <= 5", "no unit"),
+    ("upload_bytes <= 5 ms", "measures a size"), ("hits <= 5 ms", "measures a plain number")])
+def test_a_bad_line_is_an_error_with_its_place(check, rule, cause):
+    result = check(f"misses == 0\n\n{rule}\n", [SAMPLE], status=2)
+    assert "budgets.txt:3: " in result.stderr and cause in result.stderr and result.stdout == ""
+
+
+def test_dropped_samples_rule_out_a_pass(check):
+    lossy = [{**SAMPLE, "dropped": {"samples": 5}}]
+    assert "dropped.samples = 5" in check("count(step) <= 100", lossy, status=2).stdout
+    check("count(step) == 105", lossy, status=2)
+    check("count(step) == 106", lossy, status=1)
+    check("count(step) < 100", lossy, status=1)
+
+
+def test_rounding_never_hides_why_a_rule_fails(check):
+    sample = snapshot(counter("up", 64 * MIB + 1))
+    assert "64 MiB (67108865 bytes)" in check("up <= 64 MiB", [sample], status=1).stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_budgets_are_read_as_people_save_them(telem, tmp_path, encoding):
+    path = tmp_path / "budgets.txt"
+    path.write_text("# “limits”\n\n\thits\t>= 9e1 \nmean(step) < 1_000µs", encoding, newline="\r\n")
+    rows = rules(telem("check", path, write(tmp_path / "samples", [SAMPLE]), JSON))
+    assert [(row["line"], row["limit"]) for row in rows] == [(3, 90), (4, 1_000_000)]
+
+
+def test_init_writes_budgets_that_hold_and_catch_one_more(telem, tmp_path):
+    def sample(extra, varying):
+        return snapshot(*(counter(name, 7 + extra, labels={name: name}) for name in HOSTILE),
+                        counter("zero", 0), counter("hits", 5, better="higher"),
+                        counter("up", 2 * MIB, unit="bytes"), counter("retries", varying),
+                        counter("all", 1), counter("all", 2, labels={"a": "b"}),
+                        timer("step", 3000, 2))
+
+    path = tmp_path / "budgets.txt"
+    samples = write(tmp_path / "samples", [sample(0, 90), sample(0, 100)])
+    telem("check", "--init", path, samples)
+    written = path.read_text("utf-8")
+    assert {"zero == 0", "hits >= 5", "up <= 2 MiB", "retries <= 110", "all <= 3",
+            "count(step) <= 2", "# mean(step) <= 3 us"} <= set(written.splitlines())
+    telem("check", path, samples)
+    worse = telem("check", path, write(tmp_path / "worse", [sample(1, 105)]), status=1)
+    assert f"FAIL: {len(HOSTILE)} failed" in worse.stdout
+
+    assert "overwrites nothing" in telem("check", "--init", path, samples, status=2).stderr
+    assert path.read_text("utf-8") == written
+
+
+def test_init_with_nothing_to_budget_writes_no_file(telem, tmp_path):
+    telem("check", "--init", tmp_path / "new", write(tmp_path / "samples", [snapshot()]), status=2)
+    assert not (tmp_path / "new").exists()
