@@ -9,7 +9,7 @@ SAMPLE = snapshot(
     counter("download_bytes", 0, unit="bytes"),
     counter("upload_bytes", 48 * MIB, unit="bytes", labels={"device": "gpu0", "rank": "0"}),
     counter("upload_bytes", 32 * MIB, unit="bytes", labels={"device": "gpu1", "rank": "0"}),
-    counter("hits", 90, better="higher"), counter("misses", 10), counter("waited", 3, unit="ms"),
+    counter("hits", 90, better="higher"), counter("misses", 10), counter("waited", 3, unit=" MS"),
     gauge("load", 0.1), gauge("unset", None),
     timer("matmul", 5000, 120), timer("load weights", 900_000_000), timer("idle", 0, 0),
     timer("step", 10_000, 100, buckets=[[10, 10, 98], [31, 31, 2]]),
@@ -83,7 +83,7 @@ def test_a_metric_that_one_sample_lacks_fails(check):
 
 @pytest.mark.parametrize("rule, cause", [
     ("hits <= 1,500", "ambiguous"), ("hits <= 1.500", "ambiguous"), ("waited <= 5", "no unit"),
-    ("upload_bytes <= 5 ms", "measures a size"), ("hits <= 5 ms", "measures a plain number")])
+    ("upload_bytes <= 5 ms", "unit is 'bytes'"), ("hits <= 5 ms", "measures a plain number")])
 def test_a_bad_line_is_an_error_with_its_place(check, rule, cause):
     result = check(f"misses == 0\n\n{rule}\n", [SAMPLE], status=2)
     assert "budgets.txt:3: " in result.stderr and cause in result.stderr and result.stdout == ""
@@ -95,6 +95,7 @@ def test_dropped_samples_rule_out_a_pass(check):
     check("count(step) == 105", lossy, status=2)
     check("count(step) == 106", lossy, status=1)
     check("count(step) < 100", lossy, status=1)
+    check("count(step) == 103", lossy + [snapshot(timer("step", 1, 104))], status=1)
 
 
 def test_rounding_never_hides_why_a_rule_fails(check):

@@ -41,8 +41,10 @@ def test_constant_counts_are_exact_with_one_sample(compare, base, new, better, s
     (json.dumps(counts(1)[0]) + '\n{"schema": "telem', "bad:2:"),
     (json.dumps(counts(1, 1))[:-1], "not closed"),
     ("[" * 100_000, "bad:1:"),
+    (json.dumps(snapshot(deep=json.loads("[" * 40 + "]" * 40))), "nested"),
+    ('{"schema": "telemetry.snapshot/1",\n}', "bad:2: not JSON: a comma"),
     (json.dumps(snapshot(run={"wall_ns": "slow"})), "wall_ns"),
-], ids=range(10))
+], ids=range(12))
 def test_a_bad_file_is_an_error_on_either_side(telem, tmp_path, text, cause):
     good, bad = write(tmp_path / "good", counts(1)), tmp_path / "bad"
     bad.write_text(text)
@@ -211,7 +213,8 @@ def test_medians_change_and_interval_follow_their_definitions(compare):
     lambda samples: json.dumps(samples, indent="\t", ensure_ascii=False),
     lambda samples: "\n\n".join(json.dumps(one, indent=2, ensure_ascii=False) for one in samples),
     lambda samples: "".join(map(json.dumps, samples)),
-], ids=["array", "pretty", "joined"])
+    lambda samples: "```json\n// runs\n" + "\n# next\n".join(map(json.dumps, samples)) + "\n```",
+], ids=["array", "pretty", "joined", "annotated"])
 def test_samples_are_read_as_people_save_them(telem, tmp_path, encoding, dump):
     saved = tmp_path / "saved"
     saved.write_text(dump([snapshot(counter("größe", 6))] * 2), encoding, newline="\r\n")

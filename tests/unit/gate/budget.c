@@ -30,6 +30,7 @@ Test(budget, limits_are_exact_however_they_are_typed)
         {"total(x) < 7\u03bcs", 7000},
         {"total(x) < 1.500 ms", 1500000},
         {"total(x) == 0", 0},
+        {"wall_time() < 1.5 min", 90000000000},
         {"a / b >= 50 %", 0.5},
         {"total(x) / launches(y) <= 2 ms", 2000000},
     };

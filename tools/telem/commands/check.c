@@ -86,9 +86,12 @@ static bool sample_source(struct samples *samples, const char *source, const cha
     }
     if (reader)
         return sample_reader(samples, reader, source, window);
-    if (!window)
-        return load_samples(samples, source);
-    fail("--window applies to a target, and '%s' is a file of snapshots", source);
+    if (window)
+        fail("--window applies to a target, and '%s' is a file of snapshots", source);
+    else if (load_samples(samples, source))
+        return true;
+    else if (S_ISREG(file.st_mode) && access(source, X_OK) == 0)
+        remark("to run %s as a command, put -- before it", source);
     return false;
 }
 

@@ -15,19 +15,20 @@ static const struct unit {
     const char *name;
     enum dimension dimension;
     int power_of_ten;
-    int power_of_two;
+    double factor;
 } units[] = {
-    {"ns", DIMENSION_TIME, 0, 0},      {"us", DIMENSION_TIME, 3, 0},
-    {"\u00b5s", DIMENSION_TIME, 3, 0}, {"\u03bcs", DIMENSION_TIME, 3, 0},
-    {"ms", DIMENSION_TIME, 6, 0},      {"s", DIMENSION_TIME, 9, 0},
-    {"sec", DIMENSION_TIME, 9, 0},     {"seconds", DIMENSION_TIME, 9, 0},
-    {"B", DIMENSION_BYTES, 0, 0},      {"byte", DIMENSION_BYTES, 0, 0},
-    {"bytes", DIMENSION_BYTES, 0, 0},  {"kB", DIMENSION_BYTES, 3, 0},
-    {"MB", DIMENSION_BYTES, 6, 0},     {"GB", DIMENSION_BYTES, 9, 0},
-    {"TB", DIMENSION_BYTES, 12, 0},    {"KiB", DIMENSION_BYTES, 0, 10},
-    {"MiB", DIMENSION_BYTES, 0, 20},   {"GiB", DIMENSION_BYTES, 0, 30},
-    {"TiB", DIMENSION_BYTES, 0, 40},   {"%", DIMENSION_NUMBER, -2, 0},
-    {"", DIMENSION_NUMBER, 0, 0},
+    {"ns", DIMENSION_TIME, 0, 1},        {"us", DIMENSION_TIME, 3, 1},
+    {"\u00b5s", DIMENSION_TIME, 3, 1},   {"\u03bcs", DIMENSION_TIME, 3, 1},
+    {"ms", DIMENSION_TIME, 6, 1},        {"s", DIMENSION_TIME, 9, 1},
+    {"sec", DIMENSION_TIME, 9, 1},       {"seconds", DIMENSION_TIME, 9, 1},
+    {"min", DIMENSION_TIME, 9, 60},      {"h", DIMENSION_TIME, 9, 3600},
+    {"B", DIMENSION_BYTES, 0, 1},        {"byte", DIMENSION_BYTES, 0, 1},
+    {"bytes", DIMENSION_BYTES, 0, 1},    {"kB", DIMENSION_BYTES, 3, 1},
+    {"MB", DIMENSION_BYTES, 6, 1},       {"GB", DIMENSION_BYTES, 9, 1},
+    {"TB", DIMENSION_BYTES, 12, 1},      {"KiB", DIMENSION_BYTES, 0, 0x1p10},
+    {"MiB", DIMENSION_BYTES, 0, 0x1p20}, {"GiB", DIMENSION_BYTES, 0, 0x1p30},
+    {"TiB", DIMENSION_BYTES, 0, 0x1p40}, {"%", DIMENSION_NUMBER, -2, 1},
+    {"", DIMENSION_NUMBER, 0, 1},
 };
 
 static const char *const unit_hints[] = {
@@ -70,8 +71,22 @@ size_t blank_length(const char *text)
     return length;
 }
 
-static const struct unit *find_unit(const char *name, size_t length)
+static size_t word_length(const char *text)
 {
+    size_t length = 0;
+
+    while (text[length] && !blank_length(text + length))
+        length++;
+    return length;
+}
+
+/* Looks up the first word of `text`; `rest` receives the word after it. */
+static const struct unit *find_unit(const char *text, const char **rest)
+{
+    const char *name = text + blank_length(text);
+    size_t length = word_length(name);
+
+    *rest = name + length + blank_length(name + length);
     for (size_t i = 0; i < sizeof units / sizeof *units; i++)
         if (strlen(units[i].name) == length && strncasecmp(units[i].name, name, length) == 0)
             return &units[i];
@@ -80,11 +95,12 @@ static const struct unit *find_unit(const char *name, size_t length)
 
 struct amount amount_of_unit(const char *unit)
 {
-    const struct unit *known = unit ? find_unit(unit, strlen(unit)) : NULL;
+    const char *rest;
+    const struct unit *known = unit ? find_unit(unit, &rest) : NULL;
 
-    if (!known || known->dimension == DIMENSION_NUMBER)
+    if (!known || *rest || known->dimension == DIMENSION_NUMBER)
         return (struct amount){.value = 1};
-    return (struct amount){.value = ldexpl(powl(10, known->power_of_ten), known->power_of_two),
+    return (struct amount){.value = powl(10, known->power_of_ten) * known->factor,
                            .dimension = known->dimension};
 }
 
@@ -164,13 +180,9 @@ bool amount_parse(const char *text, enum dimension expected, struct amount *amou
         return false;
     at += blank_length(at);
 
-    size_t length = 0;
-
-    while (at[length] && !blank_length(at + length))
-        length++;
-
-    const struct unit *unit = find_unit(at, length);
-    const char *rest = at + length + blank_length(at + length);
+    size_t length = word_length(at);
+    const char *rest;
+    const struct unit *unit = find_unit(at, &rest);
     char spelled[MAX_DIGITS + 16];
 
     if (!unit)
@@ -182,7 +194,7 @@ bool amount_parse(const char *text, enum dimension expected, struct amount *amou
     (void)snprintf(spelled, sizeof spelled, "%se%d", number.digits,
                    number.exponent + unit->power_of_ten);
 
-    long double size = ldexpl(strtold(spelled, NULL), unit->power_of_two);
+    long double size = strtold(spelled, NULL) * unit->factor;
 
     if (size >= 1e200L)
         return fail_with(cause, "'%.60s' is too large; limits stay below 1e200", text);

@@ -74,32 +74,37 @@ static void conclude(struct ruling *ruling, enum ruling_cause cause, size_t affe
             cause == RULING_BROKEN || cause == RULING_MISSING ? OUTCOME_FAIL : OUTCOME_UNDECIDED;
 }
 
-static bool drops_may_explain(const struct ruling *ruling, uint64_t dropped)
+static bool drops_may_explain(const struct rule *rule, long double value, uint64_t dropped)
 {
-    const struct rule *rule = ruling->rule;
-
-    return rule->term_count == 1 && rule->terms[0].kind == FIGURE_COUNT && dropped > 0 &&
-           ruling->measured <= rule->limit.value &&
-           ruling->measured + dropped >= rule->limit.value && rule->accepts != ACCEPT_LESS;
+    if (rule->term_count != 1 || rule->terms[0].kind != FIGURE_COUNT)
+        return false;
+    return holds(rule, value + dropped) ||
+           (value < rule->limit.value && rule->limit.value < value + dropped);
 }
 
 static void weigh(const struct audit *audit, struct ruling *ruling, const struct evidence *evidence)
 {
     size_t unknown = audit->sample_count - evidence->count;
     size_t broken = 0;
+    bool certain = false;
 
     if (ruling->by_median)
         ruling->measured = median_of_sorted(evidence->values, evidence->count);
     else if (evidence->count)
         ruling->measured = worst_value(ruling->rule, evidence);
-    for (size_t i = 0; i < evidence->count; i++)
-        broken += !holds(ruling->rule, ruling->by_median ? ruling->measured : evidence->values[i]);
+    for (size_t i = 0; i < evidence->count; i++) {
+        long double value = ruling->by_median ? ruling->measured : evidence->values[i];
+
+        if (!holds(ruling->rule, value)) {
+            broken++;
+            certain = certain || !drops_may_explain(ruling->rule, value, audit->dropped);
+        }
+    }
 
     if (evidence->missing)
         conclude(ruling, RULING_MISSING, evidence->missing);
     else if (broken)
-        conclude(ruling, drops_may_explain(ruling, audit->dropped) ? RULING_DROPPED : RULING_BROKEN,
-                 broken);
+        conclude(ruling, certain ? RULING_BROKEN : RULING_DROPPED, broken);
     else if (unknown > 0 && (!ruling->by_median || evidence->count == 0))
         conclude(ruling, RULING_NO_VALUE, unknown);
     else if (evidence->saturated)

@@ -243,14 +243,19 @@ bool rule_check_units(const struct rule *rule, const telem_metric *const metrics
     enum dimension given = rule->limit.dimension;
 
     *dimension = rule_dimension(rule, metrics);
-    for (size_t i = 0; i < rule->term_count; i++)
-        if (rule->terms[i].kind == FIGURE_VALUE && !metrics[i])
-            return true;
+    if ((rule->terms[0].kind == FIGURE_VALUE && !metrics[0]) ||
+        (rule->term_count == 2 && rule->terms[1].kind == FIGURE_VALUE && !metrics[1]))
+        return true;
     if (given == DIMENSION_NUMBER)
         return check_plain_limit(rule, metrics[0], *dimension, cause);
     if (given == DIMENSION_BYTES && *dimension == DIMENSION_NUMBER &&
         is_open(&rule->terms[0], metrics[0]))
         *dimension = DIMENSION_BYTES;
+    if (given != *dimension && rule->term_count == 1 && rule->terms[0].kind == FIGURE_VALUE &&
+        metrics[0]->unit)
+        return fail_with(cause,
+                         "the limit is %s, but the metric's unit is '%.60s'; change the limit's",
+                         nouns[given], metrics[0]->unit);
     if (given != *dimension)
         return fail_with(cause, "the limit is %s, but the rule measures %s; change the unit",
                          nouns[given], nouns[*dimension]);

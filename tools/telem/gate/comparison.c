@@ -77,41 +77,47 @@ static bool has_vanished(const struct series *base, const struct series *next)
     return base->count > 0 && next->count == 0 && next->used; /* a kernel lost its timing */
 }
 
-static void judge_difference(struct judge *judge, struct difference *difference)
+static struct difference *add_difference(struct comparison *comparison, const struct series *series,
+                                         long double base_median, long double next_median)
 {
-    const struct series *base = difference->base;
-    const struct series *next = difference->next;
+    struct difference *difference = &comparison->differences[comparison->count++];
 
-    if (!base) {
-        bool harmless =
-            judge->options->allow_new || series_highest(next) == 0 || next->higher_is_better;
+    *difference = (struct difference){
+        .series = series,
+        .finding = FINDING_UNCHANGED,
+        .base_median = base_median,
+        .next_median = next_median,
+        .change = share(next_median - base_median, base_median),
+        .interval = {NAN, NAN},
+        .p = NAN,
+        .adjusted_p = NAN,
+    };
+    return difference;
+}
 
-        conclude(difference, FINDING_NEW, harmless ? OUTCOME_PASS : OUTCOME_FAIL);
-    } else if (has_vanished(base, next) && !judge->options->allow_vanished) {
-        conclude(difference, FINDING_VANISHED, OUTCOME_FAIL);
-    } else if (!next || next->count == 0) {
-        conclude(difference, FINDING_VANISHED, OUTCOME_PASS);
-    } else if (base->higher_is_better != next->higher_is_better && difference->change != 0) {
-        conclude(difference, FINDING_DIRECTIONS_DIFFER, OUTCOME_UNDECIDED);
-    } else if (!base->noisy && !next->noisy && series_is_constant(base) &&
-               series_is_constant(next)) {
-        judge_exactly(judge, difference);
-    } else {
-        run_test(judge, difference);
-    }
+/* A new mean has nothing to count from; its timer's count speaks for it. */
+static void add_new(struct judge *judge, const struct series *next)
+{
+    if (figure_is_of_run(&next->figure) || next->figure.kind == FIGURE_MEAN)
+        return;
+
+    struct difference *difference = add_difference(judge->comparison, next, 0, series_median(next));
+    bool harmless =
+        judge->options->allow_new || series_highest(next) == 0 || next->higher_is_better;
+
+    difference->next = next;
+    conclude(difference, FINDING_NEW, harmless ? OUTCOME_PASS : OUTCOME_FAIL);
 }
 
 /* Whether the pair says nothing, or nothing that the count of the same timer has not said. */
 static bool is_moot(const struct comparison *comparison, const struct series *base,
                     const struct series *next)
 {
-    const struct series *either = base ? base : next;
-
-    if (figure_is_of_run(&either->figure))
-        return !base || !next;
-    if (either->figure.kind != FIGURE_MEAN)
+    if (figure_is_of_run(&base->figure))
+        return !next;
+    if (base->figure.kind != FIGURE_MEAN)
         return false;
-    if (!base || base->count == 0 || (next && !next->used))
+    if (base->count == 0 || (next && !next->used))
         return true;
     if (comparison->count == 0)
         return false;
@@ -121,46 +127,45 @@ static bool is_moot(const struct comparison *comparison, const struct series *ba
     return last->finding == FINDING_VANISHED && last->base->metric == base->metric;
 }
 
-static void add_difference(struct judge *judge, const struct series *base,
-                           const struct series *next)
+static void add_known(struct judge *judge, const struct series *base, const struct series *next)
 {
-    struct comparison *comparison = judge->comparison;
-
-    if (is_moot(comparison, base, next))
+    if (is_moot(judge->comparison, base, next))
         return;
 
-    struct difference *difference = &comparison->differences[comparison->count++];
+    struct difference *difference =
+        add_difference(judge->comparison, next ? next : base, series_median(base),
+                       next ? series_median(next) : NAN);
 
-    *difference = (struct difference){
-        .series = next ? next : base,
-        .base = base,
-        .next = next,
-        .finding = FINDING_UNCHANGED,
-        .base_median = base ? series_median(base) : 0,
-        .next_median = next ? series_median(next) : NAN,
-        .interval = {NAN, NAN},
-        .p = NAN,
-        .adjusted_p = NAN,
-    };
-    difference->change =
-        share(difference->next_median - difference->base_median, difference->base_median);
-    judge_difference(judge, difference);
+    difference->base = base;
+    difference->next = next;
+    if (has_vanished(base, next) && !judge->options->allow_vanished)
+        conclude(difference, FINDING_VANISHED, OUTCOME_FAIL);
+    else if (!next || next->count == 0)
+        conclude(difference, FINDING_VANISHED, OUTCOME_PASS);
+    else if (base->higher_is_better != next->higher_is_better && difference->change != 0)
+        conclude(difference, FINDING_DIRECTIONS_DIFFER, OUTCOME_UNDECIDED);
+    else if (!base->noisy && !next->noisy && series_is_constant(base) && series_is_constant(next))
+        judge_exactly(judge, difference);
+    else
+        run_test(judge, difference);
 }
 
 static void pair_up(struct judge *judge)
 {
     const struct series_list *base = &judge->comparison->base;
     const struct series_list *next = &judge->comparison->next;
+    size_t j = 0;
 
-    for (size_t i = 0, j = 0; i < base->count || j < next->count;) {
-        int order = i == base->count   ? 1
-                    : j == next->count ? -1
-                                       : series_order(&base->at[i], &next->at[j]);
+    for (size_t i = 0; i < base->count; i++) {
+        while (j < next->count && series_order(&next->at[j], &base->at[i]) < 0)
+            add_new(judge, &next->at[j++]);
 
-        add_difference(judge, order <= 0 ? &base->at[i] : NULL, order >= 0 ? &next->at[j] : NULL);
-        i += order <= 0;
-        j += order >= 0;
+        bool paired = j < next->count && series_order(&next->at[j], &base->at[i]) == 0;
+
+        add_known(judge, &base->at[i], paired ? &next->at[j++] : NULL);
     }
+    while (j < next->count)
+        add_new(judge, &next->at[j++]);
 }
 
 static void judge_tested(const struct comparison *comparison, struct difference *difference)

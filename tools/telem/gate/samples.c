@@ -105,6 +105,22 @@ static const char *read_run(struct sample *sample, const char *object, size_t le
     return bad;
 }
 
+/* Whether the fault at `offset` is a bracket that follows a comma. */
+static bool is_trailing_comma(const struct text_file *file, size_t offset)
+{
+    if (offset >= file->length || !strchr("]}", file->text[offset]))
+        return false;
+    while (offset > 0 && strchr(" \t\n", file->text[offset - 1]))
+        offset--;
+    return offset > 0 && file->text[offset - 1] == ',';
+}
+
+/* Between snapshots: a comment, or the fence of a Markdown block that was copied whole. */
+static bool starts_aside(const char *text)
+{
+    return *text == '#' || strncmp(text, "//", 2) == 0 || strncmp(text, "```", 3) == 0;
+}
+
 static bool parse_sample(struct samples *samples, const struct text_file *file, size_t *at,
                          telem_error *error)
 {
@@ -116,7 +132,9 @@ static bool parse_sample(struct samples *samples, const struct text_file *file, 
 
     if (!sample.snapshot)
         return input_error(error, file->name, text_file_line(file, *at + length), "%s",
-                           cause.message);
+                           is_trailing_comma(file, *at + length)
+                               ? "not JSON: a comma before a closing bracket; remove it"
+                               : cause.message);
 
     const char *bad = read_run(&sample, object, length);
 
@@ -138,6 +156,8 @@ bool samples_parse(struct samples *samples, const struct text_file *file, telem_
 
         if (blank || next == '\n' || next == ',') {
             at += blank ? blank : 1;
+        } else if (starts_aside(file->text + at)) {
+            at += strcspn(file->text + at, "\n");
         } else if (next == (in_array ? ']' : '[')) {
             in_array = !in_array;
             at++;

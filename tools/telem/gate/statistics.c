@@ -136,8 +136,10 @@ static const double *untied_tail(struct rank_test *test, size_t left, size_t rig
     ranking.runs = memory_zeroed(ranking.run_count, sizeof *ranking.runs);
     for (size_t i = 0; i < ranking.run_count; i++)
         ranking.runs[i] = 1;
-    free(test->untied_tail);
-    *test = (struct rank_test){{left, right}, exact_tail(&ranking)};
+    rank_test_release(test);
+    test->untied_tail = exact_tail(&ranking);
+    test->sizes[0] = left;
+    test->sizes[1] = right;
     free(ranking.runs);
     return test->untied_tail;
 }

@@ -40,6 +40,8 @@ static void add_share(struct text *out, double share)
 {
     if (isinf(share))
         text_add(out, share > 0 ? "+inf" : "-inf");
+    else if (fabs(share) < 0.0005) /* or it would round to a signed zero */
+        text_add(out, units_percent(0).text);
     else
         text_format(out, "%s%s", share > 0 ? "+" : "", units_percent(share).text);
 }
