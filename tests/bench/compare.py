@@ -35,5 +35,5 @@ def run(bench: Bench) -> None:
 
     small, large = command(1_000), command(10_000)
     bench.measure({"compare 1,000 metrics": lambda: wall_ms(*small),
-                   "compare 10,000 metrics": lambda: wall_ms(*large)}, unit="ms", rounds=7)
+                   "compare 10,000 metrics": lambda: wall_ms(*large)}, unit="ms", rounds=11)
     bench.within("compare 10,000 metrics", "compare 1,000 metrics", 12)

@@ -116,7 +116,7 @@ def test_a_bad_budget_is_found_before_the_command_runs(telem, tmp_path):
 
 
 def test_check_reads_a_target_by_name_or_path(telem, tmp_path):
-    run(*EXAMPLE, env={"TELEM_KEEP": 1})
+    run(*EXAMPLE, env={"TELEM_KEEP": "always"})
     segment = json.loads(telem("snapshot", "--json").stdout)["processes"][0]["path"]
     for target in "matrices", "name:matrices", segment:  # the first is a file there, too
         telem("check", "-", target, input=f"download_bytes == {DOWNLOADED}", cwd=MATRICES.parent)

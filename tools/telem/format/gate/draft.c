@@ -6,7 +6,8 @@
 /* In the largest unit that keeps it whole, and so exact. */
 static void add_limit(struct text *out, long double limit, enum dimension dimension)
 {
-    static const char *const units[] = {"GiB", "MiB", "KiB", "B", "s", "ms", "us", "ns"};
+    static const char *const units[] = {"GiB", "GB", "MiB", "MB", "KiB",
+                                        "B",   "s",  "ms",  "us", "ns"};
 
     for (size_t i = 0; limit != 0 && i < sizeof units / sizeof *units; i++) {
         struct amount unit = amount_of_unit(units[i]);
