@@ -1,6 +1,8 @@
+adapter_modules = 'opencl' in adapters ? [adapters['opencl']] : []
+
 pytest_tests += {
   'gate': {
     'path': meson.current_source_dir(),
-    'depends': [examples['matrices'], examples['iterations']],
+    'depends': [examples['matrices'], examples['iterations']] + adapter_modules,
   },
 }

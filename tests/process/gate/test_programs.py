@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import signal
 
 import pytest
@@ -141,3 +142,15 @@ def test_the_c_example_prints_a_sample_for_each_iteration(telem, tmp_path):
     assert "2 ok; 10 samples" in telem(
         "check", "-", samples, input="sorted_values == 10_000\ncount(sort) == 1").stdout
     telem("compare", samples, samples)
+
+
+@pytest.mark.parametrize("command", [("bench", "-n2"), ("check", "-")], ids=["bench", "check"])
+def test_adapters_are_switched_on_and_reported_once(telem, command):
+    if not (BUILD_DIR / "tools/adapters/libtelem-opencl.so").exists():
+        pytest.skip("the OpenCL adapter is not built")
+    show = ("--", "sh", "-c", 'echo "layers=$OPENCL_LAYERS." >&2')
+    how = {"input": "wall_time() < 1 h", "env": {"OPENCL_LAYERS": "/their/layer.so"}}
+    remarks = telem(*command, *show, **how).stderr
+    assert re.search(r"layers=/their/layer\.so:.*/libtelem-opencl\.so\.", remarks)
+    assert remarks.count("attached") == 1
+    assert "layers=/their/layer.so." in telem(*command, "--adapters=none", *show, **how).stderr
