@@ -1,0 +1,44 @@
+scene_source = files('programs/scene.c')
+adapter_test_targets = []
+foreach name, module : adapters
+  adapter_test_targets += module
+endforeach
+
+opencl_dep = dependency('OpenCL', required: false)
+if 'opencl' in adapters and opencl_dep.found()
+  test_programs += {'opencl-scenes': {
+    'sources': [scene_source, files('programs/opencl_behaviour.c', 'programs/opencl_launches.c',
+      'programs/opencl_scenes.c', 'programs/opencl_transfers.c')],
+    'dependencies': [opencl_dep, opencl_headers_dep, threads_dep],
+  }}
+  adapter_test_targets += shared_module('skewed-clock', 'programs/opencl_skewed_clock.c',
+    dependencies: opencl_headers_dep)
+endif
+
+if 'nvtx' in adapters
+  nvtx_user_deps = [cuda_headers_dep, threads_dep, cc.find_library('dl')]
+  test_programs += {'nvtx-scenes': {
+    'sources': [scene_source, files('programs/nvtx_scenes.c')],
+    'link_with': shared_library('nvtx-user', 'programs/nvtx_library.c',
+      dependencies: nvtx_user_deps),
+    'dependencies': nvtx_user_deps,
+  }}
+endif
+
+if 'cupti' in adapters
+  if cc.has_header_symbol('cupti.h', 'CUpti_ActivityKernel10', dependencies: cuda_headers_dep)
+    test_programs += {'cupti-scenes': {
+      'sources': [scene_source, files('programs/cupti_driver.c', 'programs/cupti_scenes.c')],
+      'dependencies': [cuda_headers_dep, cupti_library, threads_dep, cc.find_library('dl')],
+      'export_dynamic': true,
+    }}
+  endif
+  nvcc = find_program(cuda_root / 'bin/nvcc', required: false)
+  if nvcc.found()
+    adapter_test_targets += custom_target('cuda-counts', input: 'programs/cuda_counts.cu',
+      output: 'cuda-counts', command: [nvcc, '-o', '@OUTPUT@', '@INPUT@'], build_by_default: true)
+  endif
+endif
+
+pytest_tests += {'adapters': {'path': meson.current_source_dir(), 'depends': adapter_test_targets,
+  'timeout': 900}}

@@ -1,0 +1,147 @@
+"""The OpenCL adapter on PoCL, with programs whose work is known call by call."""
+
+import os
+import signal
+
+import pytest
+
+from observed import HELPERS, Observed, live, opencl_environment, paused, resume, scenes, sizes
+from support import TELEM, run, wait_until
+
+
+@pytest.fixture(autouse=True)
+def pocl(monkeypatch):
+    for name, value in opencl_environment().items():
+        monkeypatch.setenv(name, value)
+
+
+def play(scene, **options):
+    return Observed(scenes("opencl"), scene, **options)
+
+
+def test_all_metrics_are_there_from_the_start():
+    seen = play("open")
+    assert seen.moved() == (0, 0, 0)
+    assert (seen.count("sync"), seen.count("compile"), seen.live_bytes("opencl:0")) == (0, 0, 0)
+    assert seen.find("gauges", "adapter_attached", adapter="opencl")["value"] == 1
+
+
+def test_launches_have_names_sizes_times_queues_and_their_submitting_thread():
+    seen = play("launches")
+    launches = seen.json["launches"]
+    assert seen.kernels() == {"increment": (4, 4), "(native kernel)": (1, 1), "twice": (1, 1)}
+    ranges = [(sizes(launch["shape"]), sizes(launch["tuning"])) for launch in launches
+              if launch["kernel"] == "increment"]
+    assert ({"global_x": 64}, {"local_x": 16}) in ranges
+    assert ({"global_x": 8, "global_y": 4, "global_z": 2},
+            {"local_x": 4, "local_y": 2, "local_z": 1}) in ranges
+    assert ({"global_x": 8, "global_y": 4}, {}) in ranges
+    assert ({"global_x": 1}, {"local_x": 1}) in ranges
+    assert {(launch["kernel"], launch["device"], launch["stream"]) for launch in launches} == {
+        ("increment", 0, 0), ("(native kernel)", 0, 0), ("twice", 0, 1)}
+    assert all(launch["tid"] == launch["pid"] for launch in launches)
+    assert seen.count("sync") == 3
+    assert seen.json["errors"] == []
+
+
+@pytest.mark.parametrize("driver", ["pthread", "basic"])
+def test_callbacks_may_come_on_the_drivers_threads_or_inside_the_call(driver):
+    assert play("launches", env={"POCL_DEVICES": driver}).kernels()["increment"] == (4, 4)
+
+
+@pytest.mark.parametrize("scene, moved, syncs", [
+    ("buffers", (10000 + 20000 + 1000 + 60, 18 + 2000, 3000 + 28), 2),
+    ("images", (400 + 1600 + 96 + 320 + 36, 56, 100 + 40 + 8), 2),
+    ("maps", (1 + 3000 + 40000 + 100, 20 + 40000 + 100, 0), 6),
+    ("svm", (1 + 4000, 20 + 4000, 300), 4),
+])
+def test_bytes_and_blocking_transfers(scene, moved, syncs):
+    seen = play(scene)
+    assert seen.moved() == moved
+    assert seen.count("sync") == syncs
+
+
+def test_shared_virtual_memory_is_live_until_it_is_freed():
+    assert play("svm").live_bytes("opencl:0") == 512
+
+
+def test_a_buffer_is_live_until_its_last_sub_buffer_goes(spawn):
+    child = spawn(TELEM, "run", "--", scenes("opencl"), "memory")
+    assert live(paused(child)).live_bytes("opencl:0") == 400 + 10000
+    resume(child)
+    assert live(paused(child)).live_bytes("opencl:0") == 400
+
+
+def test_build_time_is_kept_apart():
+    seen = play("builds")
+    assert (seen.count("compile"), seen.count("sync"), seen.kernels()) == (3, 0, {})
+
+
+@pytest.mark.parametrize("scene", ["behaviour", "failures"])
+def test_the_program_sees_no_difference(scene):
+    plain = run(scenes("opencl"), scene).stdout
+    assert " = -" in plain
+    assert play(scene).stdout == plain
+
+
+def test_launches_are_timed_on_every_kind_of_queue():
+    assert play("behaviour").kernels() == {"increment": (8, 8)}
+
+
+def test_failed_calls_are_no_work():
+    seen = play("failures")
+    assert seen.kernels() == {}
+    assert seen.moved() == (256, 0, 0)
+    assert (seen.count("sync"), seen.count("compile")) == (0, 1)
+    assert seen.live_bytes("opencl:0") == 256 + 100
+
+
+def test_a_snapshot_names_the_kernel_that_never_ends(spawn, telem):
+    child = spawn(TELEM, "run", "--", scenes("opencl"), "hang")
+    pid = paused(child)
+    resume(child)
+    wait_until(lambda: live(pid).open_spans() == ["sync"] and live(pid).kernels(), "the hang")
+    os.kill(pid, signal.SIGSTOP)
+    seen = live(pid)
+    assert seen.kernels() == {"increment": (1, 1)}
+    assert seen.thread(pid)["last_kernel"] == "spin"
+    assert "spin" in telem("snapshot", pid).stdout
+
+
+def test_launches_pending_at_exit_count_once_and_untimed():
+    seen = play("pending")
+    assert seen.kernels() == {"increment": (1, 1), "twice": (3, 0)}
+    assert len(seen.json["processes"]) == 1
+
+
+def test_a_launch_from_an_exit_handler_is_timed():
+    assert play("exit-handler").kernels() == {"increment": (2, 2)}
+
+
+def skewed(offset, rate):
+    return {"OPENCL_LAYERS": HELPERS / "libskewed-clock.so", "SKEW_OFFSET": offset,
+            "SKEW_RATE": rate}
+
+
+@pytest.mark.parametrize("offset, rate", [(0, 1), (17 * 10**17, 1.01), (5, 0.5), (10**9, 3)])
+def test_no_kernel_starts_before_it_was_enqueued_whatever_the_device_clock(offset, rate):
+    seen = play("timeline", env=skewed(offset, rate))
+    truth = [[int(word) for word in line.split()] for line in seen.stdout.splitlines()]
+    launches = seen.json["launches"]
+    assert len(launches) == len(truth) == 200
+    assert sorted(launch["duration_ns"] for launch in launches) == sorted(row[1] for row in truth)
+    assert all(launch["time_ns"] >= row[0] for launch, row in zip(launches, truth))
+    assert launches[-1]["time_ns"] < truth[-1][0] + 60 * 10**9
+
+
+def test_zero_timestamps_from_a_layer_of_the_users_leave_launches_untimed():
+    assert play("timeline", env=skewed(0, 0)).kernels() == {"increment": (200, 0)}
+
+
+def test_four_processes_of_four_threads_add_up_exactly():
+    seen = Observed("sh", "-c", 'for n in 1 2 3 4; do "$0" threads & done; wait', scenes("opencl"))
+    assert len(seen.json["processes"]) == 4
+    assert seen.kernels() == {"increment": (4000, 4000)}
+    assert seen.moved() == (4 * 256, 4 * 4, 0)
+    assert (seen.count("sync"), seen.count("compile")) == (4 * 5, 4)
+    assert len({launch["tid"] for launch in seen.json["launches"]}) == 16

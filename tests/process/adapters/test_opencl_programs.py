@@ -1,0 +1,30 @@
+"""The OpenCL adapter on programs that others wrote."""
+
+from observed import Observed, foreign, opencl_environment
+from support import need, run
+
+
+def observe(tool, *arguments):
+    return Observed(*foreign(need(tool), *arguments), env=opencl_environment())
+
+
+def test_clblast():
+    seen = observe("clblast_test_xaxpy")
+    assert seen.kernels() == {"Xaxpy": (132, 132), "XaxpyFaster": (8, 8), "XaxpyFastest": (4, 4)}
+    assert seen.moved()[:2] == (25_917_840, 19_407_168)
+
+
+def test_clpeak():
+    launches = observe("clpeak", "--kernel-latency").kernels().values()
+    assert [sum(column) for column in zip(*launches)] == [20_002, 20_002]
+
+
+def test_ffmpeg_moves_ten_frames_each_way_and_gives_the_same_pictures():
+    arguments = ("-v error -init_hw_device opencl=cl:0.0 -filter_hw_device cl -f lavfi "
+                 "-i testsrc=size=320x240:rate=10:duration=1 -f framemd5 -vf "
+                 "format=rgba,hwupload,avgblur_opencl,hwdownload,format=rgba -").split()
+    seen = observe("ffmpeg", *arguments)
+    uploaded, downloaded, _ = seen.moved()
+    assert min(uploaded, downloaded) >= 10 * 320 * 240 * 4
+    assert seen.kernels() == {"avgblur_horiz": (10, 10), "avgblur_vert": (10, 10)}
+    assert seen.stdout == run("ffmpeg", *arguments, env=opencl_environment()).stdout
