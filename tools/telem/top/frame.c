@@ -7,7 +7,12 @@
 #include "top/keys.h"
 #include "top/tables.h"
 
-enum { PLAIN_LAUNCHES = 10, OVERVIEW_LAUNCHES = 8, LONGEST_TITLE_NAME = 24 };
+enum {
+    PLAIN_LAUNCHES = 10,
+    OVERVIEW_LAUNCHES = 8,
+    SPACED_SECTION_LINES = 5,
+    LONGEST_TITLE_NAME = 24
+};
 
 struct frame {
     struct text *out;
@@ -157,11 +162,17 @@ static void add_sections(struct text *out, const struct frame *frame, const size
 
 static void add_overview(const struct frame *frame, size_t *scroll, size_t height)
 {
-    bool spaced = height >= 5 * (size_t)SECTION_COUNT;
     size_t shares[SECTION_COUNT];
+    size_t needed = share_out(frame, SIZE_MAX, shares);
+    size_t sections = 0;
+    bool spaced;
     struct text all = {0};
 
-    if (share_out(frame, spaced ? height - SECTION_COUNT : height, shares) == 0)
+    for (size_t i = 0; i < SECTION_COUNT; i++)
+        sections += shares[i] > 0;
+    spaced = height >= smaller(needed + sections, SPACED_SECTION_LINES * sections);
+    share_out(frame, spaced ? height - sections : height, shares);
+    if (sections == 0)
         add_emptiness(frame);
     add_sections(&all, frame, shares, spaced);
     *scroll = smaller(*scroll, less(count_lines(&all), height));

@@ -7,6 +7,9 @@
 #include "cli/clock.h"
 #include "format/memory.h"
 
+/* A new process may be missed for this long, since its segment shows only after its start. */
+#define APPEARING_NS (NS_PER_SECOND / 10)
+
 const telem_metric *scope_seek(const telem_snapshot *snapshot, size_t *position,
                                const telem_metric *wanted)
 {
@@ -45,13 +48,32 @@ static void trend_step(struct trend *trend, const telem_metric *metric, const te
         (float)(metric->kind == TELEM_KIND_GAUGE ? metric->level : trend->rate);
 }
 
+/*
+ * Whether `life` has gained a process that was there before the interval, such as one that took
+ * the target's name. Its figures would pass for those of this interval.
+ */
+static bool gained_old_process(const struct scope *scope, const telem_snapshot *life)
+{
+    for (size_t i = 0; telem_snapshot_process(life, i); i++) {
+        const telem_process *process = telem_snapshot_process(life, i);
+        bool gained = process->start_ns + APPEARING_NS < scope->taken_ns;
+
+        for (size_t j = 0; gained && telem_snapshot_process(scope->life, j); j++)
+            gained = strcmp(telem_snapshot_process(scope->life, j)->id, process->id) != 0;
+        if (gained)
+            return true;
+    }
+    return false;
+}
+
 static void advance_trends(struct scope *scope, const telem_snapshot *life,
                            const telem_snapshot *interval)
 {
     size_t count = telem_snapshot_summary(life)->metric_count;
     struct trend *trends = memory_zeroed(count + 1, sizeof(*trends));
     uint64_t now_ns = clock_now_ns();
-    double elapsed_ns = scope->life ? (double)(now_ns - scope->taken_ns) : NAN;
+    bool comparable = scope->life && !gained_old_process(scope, life);
+    double elapsed_ns = comparable ? (double)(now_ns - scope->taken_ns) : NAN;
     size_t before = 0;
     size_t changed = 0;
 

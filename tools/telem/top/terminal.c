@@ -115,6 +115,9 @@ bool terminal_open(void)
     noecho();
     keypad(stdscr, true);
     nodelay(stdscr, true);
+    /* Multiplexers send these whatever TERM says. */
+    define_key("\033[1~", KEY_HOME);
+    define_key("\033[4~", KEY_END);
     set_escdelay(ESCAPE_DELAY_MS);
     curs_set(0);
     choose_colours();
@@ -207,9 +210,27 @@ bool terminal_wait(uint64_t deadline_ns)
     return !(input.revents & (POLLHUP | POLLERR | POLLNVAL));
 }
 
+/* After an Esc: swallows the rest of a sequence that curses does not know, such as Ctrl-Up. */
+static bool skip_unknown_sequence(void)
+{
+    int next = getch();
+
+    if (next != '[' && next != 'O') {
+        if (next != ERR)
+            ungetch(next);
+        return false;
+    }
+    do
+        next = getch();
+    while (next != ERR && next < '@');
+    return true;
+}
+
 int terminal_key(void)
 {
     int key = getch();
 
+    while (key == '\033' && skip_unknown_sequence())
+        key = getch();
     return key == ERR ? TERMINAL_NO_KEY : key;
 }

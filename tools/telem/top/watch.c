@@ -63,7 +63,9 @@ static void follow_restart(struct watch *watch)
     const char *name = selected ? watched_process(selected)->name : NULL;
     const telem_process *newcomer = watched_process(&watch->processes[watch->count - 1]);
 
-    if (name && newcomer->name && !is_running(selected) && strcmp(name, newcomer->name) == 0)
+    if (name && newcomer->name && !is_running(selected) &&
+        newcomer->start_ns > watched_process(selected)->start_ns &&
+        strcmp(name, newcomer->name) == 0)
         watch_select(watch, watch->count);
 }
 
@@ -131,11 +133,16 @@ static void forget_departed(struct watch *watch)
     watch->count = kept;
 }
 
-void watch_refresh(struct watch *watch)
+static void refresh(struct watch *watch, bool zeroing)
 {
     telem_snapshot *life;
 
     watch->failed = telem_reader_refresh(watch->reader, &watch->error) < 0;
+    if (zeroing) {
+        watch->zero = telem_snapshot_take(watch->reader, NULL, 0, &watch->error);
+        watch->zero_ns = clock_now_ns();
+        watch->failed |= !watch->zero;
+    }
     life = telem_snapshot_take(watch->reader, NULL, 0, &watch->error);
     watch->now_ns = clock_now_ns();
     watch->failed |= !life || !scope_advance(&watch->all, life, watch->zero, &watch->error);
@@ -146,14 +153,16 @@ void watch_refresh(struct watch *watch)
     forget_departed(watch);
 }
 
+void watch_refresh(struct watch *watch)
+{
+    refresh(watch, false);
+}
+
 void watch_zero(struct watch *watch, bool from_now)
 {
     telem_snapshot_free(watch->zero);
     watch->zero = NULL;
-    if (from_now && telem_reader_refresh(watch->reader, NULL) == 0)
-        watch->zero = telem_snapshot_take(watch->reader, NULL, 0, NULL);
-    watch->zero_ns = clock_now_ns();
-    watch_refresh(watch);
+    refresh(watch, from_now);
 }
 
 void watch_free(struct watch *watch)

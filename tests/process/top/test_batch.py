@@ -1,0 +1,87 @@
+"""telem top --batch."""
+
+import re
+
+import pytest
+from support import TELEM
+
+
+def read_until(top, pattern):
+    lines = []
+    while not lines or not re.search(pattern, lines[-1]):
+        lines.append(top.stdout.readline())
+        assert lines[-1] and len(lines) < 5000, f"no {pattern} in {''.join(lines[-40:])}"
+    return "".join(lines)
+
+
+def test_frames_are_plain_and_counted(telem, producer, telem_dir):
+    producer("trainer", "add 12 work", "add 1 \x1b[2J", "launch 5 matmul", "set 1 work")
+    (telem_dir / "foreign").write_text("no segment")
+    result = telem("top", "--batch", "--count", 3, "--interval", "10ms")
+    assert len(re.findall(r"^work +12 +0/s", result.stdout, re.M)) == 3
+    assert result.stdout.count("m=64 n=5") == result.stdout.count("not recorded:") == 3
+    assert "\x1b" not in result.stdout
+    assert result.stderr.count("foreign") == 1
+
+
+def test_filter_and_sort(telem, producer):
+    producer("trainer", "add 1 in_a", "add 9 in_b", "add 5 out")
+    text = telem("top", "-b", "-n", 1, "--filter", "in_*", "--sort", "count").stdout
+    assert re.findall(r"^(in_.|out) ", text, re.M) == ["in_b", "in_a"]
+
+
+def test_a_restart_gives_no_negative_or_wrapped_rate(spawn, producer):
+    child = producer("trainer", "add 1000000000000 work")
+    top = spawn(TELEM, "top", "trainer", "--batch", "--interval", "20ms")
+    text = read_until(top, "^work")
+    for value in (30, 20, 10):
+        child.kill()
+        child.wait()
+        child = producer("trainer", f"add {value} work")
+        text += read_until(top, rf"^work +{value} ")
+    rates = re.findall(r"^work +\S+ +(.*)/s", text, re.M)
+    assert len(rates) >= 4
+    assert all(re.fullmatch(r"[\d.,]+( k)?", rate) for rate in rates), rates
+
+
+def test_the_past_of_a_process_that_joins_late_is_no_rate(spawn, producer, telem):
+    old = producer("loader", "add 5000 work")
+    telem("top", "--batch", "--count", 2, "--interval", "100ms")
+    producer("trainer", "add 1 work")
+    top = spawn(TELEM, "top", "trainer", "--batch", "--interval", "20ms")
+    read_until(top, r"^work +1 ")
+    old.tell("rename 0 trainer")
+    text = read_until(top, r"^work +5,001 +0/s")
+    assert set(re.findall(r"^work +\S+ +(\S+)", text, re.M)) == {"0/s", "-"}
+
+
+def test_rate_and_share_are_of_the_same_interval(spawn, producer):
+    child = producer("trainer", "time 5000000000 step")
+    top = spawn(TELEM, "top", "--batch", "--interval", "100ms")
+    read_until(top, r"^step +1 +0/s")
+    child.tell("time 10000000 step")
+    line = read_until(top, r"^step +2 ").splitlines()[-1]
+    rate, percent = map(float, re.search(r" ([\d.]+)/s .* ([\d.]+) %", line).groups())
+    assert 0 < rate <= 10.5
+    assert percent == pytest.approx(rate, abs=0.11)  # 10 ms a second is 1 %
+
+
+def test_activity_that_bears_no_time_is_a_lower_bound(spawn, producer, telem):
+    child = producer("trainer", "add 1 work")
+    read_until(spawn(TELEM, "top", "--batch", "--interval", "100ms"), "running .* ago")
+    top = spawn(TELEM, "top", "--batch", "--interval", "100ms")
+    read_until(top, r"running +over \d+ s ago")
+    child.tell("add 1 work")
+    read_until(top, r"running +(now|within)")
+
+
+@pytest.mark.parametrize("arguments, message", [
+    ([], "--batch"), (["nobody", "--batch"], "nobody"), (["--interval", "0s"], "interval"),
+    (["--count", "0"], "count"), (["--sort", "size"], "p99")])
+def test_bad_usage(telem, arguments, message):
+    assert message in telem("top", *arguments, status=2).stderr
+
+
+def test_a_full_disk_is_an_error(telem):
+    with open("/dev/full", "w") as full:
+        assert "No space" in telem("top", "--batch", stdout=full, status=2).stderr
