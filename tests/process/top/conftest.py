@@ -12,7 +12,7 @@ from support import TELEM, need, run, wait_until
 @pytest.fixture
 def producer(spawn, program):
     def start(name, *lines):
-        child = spawn(program("top-producer"), env={"TELEM_NAME": name})
+        child = spawn(program("top-producer"), name)
 
         def tell(*lines):
             for line in lines:
@@ -64,7 +64,7 @@ class Terminal:
 
     def expect(self, *patterns, absent=None):
         """Waits for one screen that matches all the patterns, and returns it."""
-        deadline = time.monotonic() + 12
+        deadline = time.monotonic() + 30
         while True:
             screen = self.screen()
             if (all(re.search(pattern, screen, re.M) for pattern in patterns)

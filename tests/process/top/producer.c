@@ -28,14 +28,14 @@ static void obey(const char *verb, uint64_t number, const char *name, telem_coun
         abort();
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     struct pollfd input = {.events = POLLIN};
     telem_counter busy = {0};
     char line[2 * TELEM_MAX_STRING];
 
     setvbuf(stdin, NULL, _IONBF, 0);
-    if (telem_init(NULL, NULL) != 0)
+    if (telem_init(argc > 1 ? argv[1] : NULL, NULL) != 0)
         return 1;
     for (;;) {
         char *name;

@@ -103,11 +103,12 @@ def test_tabs_scrolling_help_and_resizing(terminal, producer):
 
 
 def test_death_is_shown_and_the_selection_follows_a_restart(terminal, producer):
-    first = producer("trainer", "add 900000 work")
+    first = producer("trainer", "add 900000 work", "begin 0 epoch")
     terminal.top("trainer")
     terminal.press("Down")
     first.kill()
-    terminal.expect(rf"{first.pid} +trainer +dead", "1 dead", r"^work +900,000 ")
+    terminal.expect(rf"{first.pid} +trainer +dead", "1 dead", r"^work +900,000 ",
+                    r"^epoch .* dead$")
     second = producer("trainer", "add 3 work")
     terminal.expect(rf"{second.pid} +trainer +running", r"^work +3 +0/s")
     second.stdin.close()

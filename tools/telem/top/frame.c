@@ -71,8 +71,10 @@ static void add_title(const struct frame *frame)
         style_add(out, &frame->style, COLOUR_YELLOW, " (%zu idle)", idle);
     if (states[TELEM_STATE_EXITED])
         text_format(out, ", %zu exited", states[TELEM_STATE_EXITED]);
-    if (states[TELEM_STATE_DEAD])
-        style_add(out, &frame->style, COLOUR_RED, ", %zu dead", states[TELEM_STATE_DEAD]);
+    if (states[TELEM_STATE_DEAD]) {
+        text_add(out, ", ");
+        style_add(out, &frame->style, COLOUR_RED, "%zu dead", states[TELEM_STATE_DEAD]);
+    }
     text_format(out, "  every %s", units_duration(frame->view->interval_ns).text);
     if (watch->zero) {
         text_add(out, "  zeroed ");

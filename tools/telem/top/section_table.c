@@ -105,6 +105,22 @@ static const char *thread_name(const telem_snapshot *figures, const telem_open_s
     return NULL;
 }
 
+/* The spans that a process left open go on ageing, and must not pass for work in progress. */
+static void add_ending(struct drawing *drawing, uint32_t pid)
+{
+    const char *ending = NULL;
+
+    for (size_t i = 0; telem_snapshot_process(drawing->figures, i); i++) {
+        const telem_process *process = telem_snapshot_process(drawing->figures, i);
+
+        if (process->pid == pid)
+            ending =
+                process->state == TELEM_STATE_RUNNING ? NULL : telem_state_name(process->state);
+    }
+    table_add(&drawing->table, ending);
+    table_colour(&drawing->table, COLOUR_RED);
+}
+
 static void add_span(struct drawing *drawing, const struct row *row)
 {
     const telem_open_span *span = telem_snapshot_open_span(drawing->figures, row->index);
@@ -117,6 +133,7 @@ static void add_span(struct drawing *drawing, const struct row *row)
     table_format(&drawing->table, "%u", span->pid);
     table_format(&drawing->table, "%u", span->tid);
     table_add(&drawing->table, thread_name(drawing->figures, span));
+    add_ending(drawing, span->pid);
 }
 
 /* Headings are padded to their figures' usual width, so that columns hold still and line up. */
@@ -152,7 +169,8 @@ static const struct column section_columns[SECTION_COUNT][MOST_COLUMNS] = {
      {" OPEN FOR", COLUMN_RIGHT},
      {"       PID", COLUMN_RIGHT},
      {"    TID", COLUMN_RIGHT},
-     {"THREAD", COLUMN_NAME}},
+     {"THREAD", COLUMN_NAME},
+     {"ENDED", COLUMN_LEFT}},
 };
 
 /* As wide as the longest name of any section, if the figures leave that much. */
@@ -185,7 +203,9 @@ void top_section_table(struct text *out, const struct style *style, const struct
 
     memcpy(columns, section_columns[section], sizeof(columns));
     text_add(&title, columns[0].heading);
-    if (slice.count < rows->count)
+    if (section == SECTION_LAUNCHES)
+        text_format(&title, ", latest %zu-%zu", slice.first + 1, slice.first + slice.count);
+    else if (slice.count < rows->count)
         text_format(&title, " %zu-%zu of %zu", slice.first + 1, slice.first + slice.count,
                     rows->count);
     text_pad(&title, (size_t)width > title.length ? (size_t)width - title.length : 0);
