@@ -7,7 +7,7 @@ bench_dep = declare_dependency(
 
 # What a program needs besides bench_dep.
 bench_peers = {
-  'serve': [dependency('prometheus-cpp-core'), dependency('prometheus-cpp-pull')],
+  'serve': [dependency('prometheus-cpp-core'), telem_lib_dep],
 }
 
 foreach source : run_command('find', '.', '-maxdepth', '1', '-name', '*.c', '-o', '-maxdepth', '1',

@@ -1,0 +1,123 @@
+/*
+ * Records what its stdin says, and answers each line with "ok". A line is tab-separated fields, in
+ * which %XX stands for a byte: VERB NAME VALUE TIMES DETAIL HELP, then labels' keys and values.
+ * DETAIL is a unit, or a kernel's precision.
+ */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <telemetry/telemetry.h>
+
+enum { VERB, NAME, VALUE, TIMES, DETAIL, HELP, LABELS, MOST_FIELDS = LABELS + 2 * TELEM_MAX_KEYS };
+enum { CHURN_ROUNDS = 300, CHURN_NS = 3000 };
+
+static void unescape(char *field)
+{
+    char *out = field;
+
+    for (const char *in = field; *in; in++) {
+        if (*in == '%') {
+            *out++ = (char)strtoul((char[]){in[1], in[2], 0}, NULL, 16);
+            in += 2;
+        } else {
+            *out++ = *in;
+        }
+    }
+    *out = '\0';
+}
+
+static void *record_briefly(void *unused)
+{
+    telem_counter counter = telem_counter_register("work", NULL);
+    telem_timer even = telem_timer_register("even", NULL);
+    telem_kernel spread = telem_kernel_register("spread", "f32", NULL, NULL);
+
+    for (int i = 0; i < CHURN_ROUNDS; i++) {
+        telem_counter_add(counter, 1);
+        telem_timer_record(even, CHURN_NS);
+        telem_kernel_launch(spread, NULL, 0, UINT64_C(100) << i % 30);
+    }
+    return unused;
+}
+
+static void *churn(void *unused)
+{
+    pthread_t threads[2];
+
+    for (;;) {
+        for (int i = 0; i < 2; i++)
+            if (pthread_create(&threads[i], NULL, record_briefly, NULL) != 0)
+                abort();
+        for (int i = 0; i < 2; i++)
+            pthread_join(threads[i], NULL);
+    }
+    return unused;
+}
+
+static void obey(char **fields, const telem_metric_options *options, uint64_t turn)
+{
+    const char *verb = fields[VERB];
+    const char *name = fields[NAME];
+    uint64_t value = strtoull(fields[VALUE], NULL, 10);
+    static telem_span open;
+    char numbered[64];
+    pthread_t thread;
+
+    if (strcmp(verb, "counter") == 0) {
+        telem_counter_add(telem_counter_register(name, options), value);
+    } else if (strcmp(verb, "counters") == 0) {
+        snprintf(numbered, sizeof numbered, "%s%llu", name, (unsigned long long)turn);
+        telem_counter_add(telem_counter_register(numbered, options), value);
+    } else if (strcmp(verb, "gauge") == 0 || strcmp(verb, "peak") == 0) {
+        telem_gauge_set(telem_gauge_register(name, options), strtod(fields[VALUE], NULL));
+    } else if (strcmp(verb, "timer") == 0) {
+        telem_timer_record(telem_timer_register(name, options), value);
+    } else if (strcmp(verb, "kernel") == 0) {
+        const char *const keys[] = {options->help ? options->help : "m", NULL};
+
+        telem_kernel_launch(telem_kernel_register(name, options->unit, keys, NULL), &turn, 1,
+                            value);
+    } else if (strcmp(verb, "begin") == 0) {
+        open = telem_span_begin(telem_timer_register(name, options));
+    } else if (strcmp(verb, "end") == 0) {
+        telem_span_end(&open);
+    } else if (strcmp(verb, "churn") != 0 || pthread_create(&thread, NULL, churn, NULL) != 0) {
+        abort();
+    }
+}
+
+static void obey_line(char *line)
+{
+    telem_metric_options options = TELEM_METRIC_OPTIONS_INIT;
+    telem_label labels[TELEM_MAX_KEYS];
+    char *fields[MOST_FIELDS];
+    size_t count = 0;
+
+    while (line && count < MOST_FIELDS)
+        unescape(fields[count++] = strsep(&line, "\t"));
+    if (count < LABELS)
+        abort();
+    for (size_t i = LABELS; i + 1 < count; i += 2)
+        labels[options.label_count++] = (telem_label){fields[i], fields[i + 1]};
+    options.labels = labels;
+    options.unit = *fields[DETAIL] ? fields[DETAIL] : NULL;
+    options.help = *fields[HELP] ? fields[HELP] : NULL;
+    options.combine = strcmp(fields[VERB], "peak") == 0 ? TELEM_COMBINE_MAX : TELEM_COMBINE_SUM;
+    for (uint64_t turn = 0; turn < strtoull(fields[TIMES], NULL, 10); turn++)
+        obey(fields, &options, turn);
+}
+
+int main(void)
+{
+    static char line[1 << 16];
+
+    if (telem_status() != 0)
+        return 1;
+    while (puts("ok") >= 0 && fflush(stdout) == 0 && fgets(line, sizeof line, stdin)) {
+        line[strcspn(line, "\n")] = '\0';
+        obey_line(line);
+    }
+    return 0;
+}

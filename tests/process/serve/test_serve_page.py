@@ -1,0 +1,230 @@
+"""The page in headless Chromium. Every test also checks that the console stays empty."""
+
+import json
+import os
+
+import pytest
+from browsing import Page, start_browser
+from serving import HOSTILE, UNKNOWN
+from support import wait_until
+
+ENTER, TAB, LEFT, DOWN = "\ue007", "\ue004", "\ue012", "\ue015"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    driver = start_browser(tmp_path_factory.mktemp("profile"))
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture
+def page(browser, serve):
+    """Asks for `serve` so as to leave the page before its server stops."""
+    opened = Page(browser)
+    yield opened
+    browser.get("about:blank")
+    assert opened.console() == []
+
+
+def test_figures_match_the_producers_and_move(page, serve, produce, telem):
+    record = produce()("kernel", "matmul", 4200, times=99, unit="f32")
+    record("kernel", "matmul", 1_000_000, times=2, unit="f32")("kernel", "untimed", UNKNOWN)
+    record("counter", "huge", 2**64 - 3)("counter", "upload", 3 << 20, unit="bytes")
+    record("gauge", "depth", -2.5)("timer", "step", 33_000, times=4)
+    page.open(serve())
+
+    matmul, untimed = page.table("kernels")
+    titles = ["Precision", "Launches", "Mean", "p50", "p99", "Total"]
+    assert [matmul[title] for title in titles] == [
+        "f32", "101", "23.9 µs", "4.22 µs", "999 µs", "2.42 ms"]
+    assert [untimed[title] for title in ["Launches", "Mean", "p50", "Total"]] == ["1", *"–––"]
+    assert page.column("counters", "Total") == ["18,446,744,073,709,551,613", "3 MiB"]
+    assert page.column("gauges", "Value") == ["-2.5"]
+    assert page.column("timers", "Total") == ["132 µs"]
+    page.find("#distribution").send_keys(LEFT, LEFT)
+    assert page.tooltip("distribution")[1:] == ["samples", "99", "share", "98.0 %"]
+
+    telem("reset", record.pid)
+    record("counter", "huge", 1)("kernel", "matmul", 66_000, times=1000, unit="f32")
+    page.wait_for_column("kernels", "Launches", ["1,101", "1"])
+    assert page.column("counters", "Total")[0] == "18,446,744,073,709,551,614"
+    page.find("#pause").click()
+    # Some point of the history has the new launches alone, and a rate above 0.
+    readings = {"rate-chart": [], "percentile-chart": []}
+    for chart, seen in readings.items():
+        for _ in range(page.script("return performance.getEntriesByName("
+                                   "location.href + 'api/processes').length")):
+            page.find(f"#{chart}").send_keys(LEFT)
+            seen.append(page.tooltip(chart)[1:])
+    assert ["p50", "67.6 µs", "p90", "67.6 µs", "p99", "67.6 µs"] in readings["percentile-chart"]
+    assert any(rate not in ("0/s", "–") for _, rate, *_ in readings["rate-chart"])
+    assert "µs" in page.text("#percentile-chart svg text")
+    assert "/s" in page.text("#rate-chart svg text") and "now" in page.text("#rate-chart svg text")
+
+
+def test_rates_are_differences_over_time_and_never_negative(page, serve):
+    page.open(serve(), "waiting")
+    rates = page.browser.execute_async_script("""
+        const { Model } = await import('./model.js');
+        const process = (id, start_ns, value) => ({ id, start_ns, state: 'running', snapshot:
+          { counters: [{ name: 'c', labels: {}, value }], gauges: [], timers: [], kernels: [] } });
+        const model = new Model();
+        [[process('a', 0, 1000)],
+         [process('a', 0, 1100)],
+         [process('b', 5e9, 6)],
+         [process('b', 5e9, 16), process('old', 0, 2n ** 64n - 1n)],
+         [process('b', 5e9, 16), process('old', 0, 3)],
+        ].forEach((processes, turn) => model.update({ now_ns: 2e9 * (turn + 1), processes }));
+        arguments[0](model.history(model.ofKind('counter')[0], 'value'));""")
+    assert rates == [None, 50, 3, 5, 2]
+
+
+def test_a_hostile_name_stays_text(page, serve, produce):
+    record = produce(os.fsdecode(HOSTILE), TELEM_JOB="<b>job</b>")
+    record("kernel", HOSTILE, 700, unit=HOSTILE, help=HOSTILE)
+    record("counter", HOSTILE, 1, unit=HOSTILE, labels={"<i>": "\u202e<i>", "__proto__": "x"})
+    page.open(serve())
+    shown = '=<b>"x"\\\\x0a\\x1b[31m\\xff</b><img src=x>'
+    assert page.column("kernels", "Name") == page.column("kernels", "Precision") == [shown]
+    assert page.column("counters", "Name") == [shown + "{<i>=\\u202e<i>, __proto__=x}"]
+    assert shown in page.text("#process") and shown in page.text("#rate-chart .legend")
+    page.wait_for_text("#timeline-range", "1 event")
+    page.find("#timeline").send_keys("n")
+    assert page.tooltip("timeline").count(shown) == 1
+    assert page.texts("b, i, img:not([src='icon.svg'])") == []
+
+
+def test_the_kernel_table_sorts_and_filters_by_keyboard(page, serve, produce):
+    record = produce()("kernel", "copy", 10, times=100)("kernel", "matmul", 9000, times=2)
+    record("kernel", "reduce", 100, times=30)
+    page.open(serve())
+    assert page.column("kernels", "Name") == ["matmul", "reduce", "copy"]
+    page.find("#kernels input").send_keys(TAB, ENTER)
+    assert page.column("kernels", "Name") == ["copy", "matmul", "reduce"]
+    page.browser.switch_to.active_element.send_keys(TAB, TAB, ENTER, ENTER)
+    assert page.column("kernels", "Launches") == ["2", "30", "100"]
+    assert page.texts("#kernels th[aria-sort=ascending]") == ["Launches"]
+    page.find("#kernels input").send_keys("C")
+    assert page.column("kernels", "Name") == ["reduce", "copy"]
+    page.find("#kernels td button").send_keys(ENTER)
+    assert page.text("#distribution-name") == "reduce"
+    assert page.browser.switch_to.active_element.text == "reduce"
+
+
+def test_the_picker_shows_one_process_or_all_summed(page, serve, produce):
+    produce("left")("counter", "steps", 1)("gauge", "depth", 1)("peak", "most", 7)
+    produce("right")("counter", "steps", 20)("gauge", "depth", 2)("peak", "most", 5)
+    produce("gone")("counter", "steps", 300)("gauge", "depth", 40).kill()
+    page.open(serve())
+    assert page.column("counters", "Total") == ["321"]
+    assert page.column("gauges", "Value") == ["3", "7"]
+    assert "gone (pid" in page.text("#notice") and "died" in page.text("#notice")
+    page.find("#process").send_keys(DOWN, DOWN)
+    page.wait_for_column("counters", "Total", ["20"])
+    assert page.column("gauges", "Value") == ["2", "5"]
+
+
+def test_it_is_honest_about_death_and_picks_up_the_restart(page, serve, produce):
+    first = produce()("counter", "steps", 1000)
+    produce("other")("counter", "steps", 1)
+    page.open(serve())
+    page.find("#process").send_keys(DOWN)
+    page.wait_for_column("counters", "Total", ["1,000"])
+    first.kill()
+    page.wait_for_text("#state", "dead")
+    assert f"trainer (pid {first.pid}) died" in page.text("#notice")
+    assert page.column("counters", "Total") == ["1,000"]
+    second = produce()("counter", "steps", 5)
+    page.wait_for_column("counters", "Total", ["5"])
+    assert page.text("#state") == "running" and f"pid {second.pid}" in page.text("#notice")
+    assert not page.column("counters", "Rate")[0].startswith("-")
+    second("counter", "steps", 1).exit()
+    page.wait_for_text("#state", "exited")
+    assert page.column("counters", "Total") == ["6"]
+
+
+def test_it_is_honest_about_a_lost_connection_and_recovers(page, serve, produce):
+    record = produce()("counter", "steps", 1)
+    server = serve()
+    page.open(server)
+    page.wait_for_column("counters", "Rate", ["0/s"])
+    server.stop()
+    page.wait_for_text("#state", "disconnected")
+    assert "connection" in page.text("#notice") and "figures are from" in page.text("#notice")
+    assert page.column("counters", "Rate") == ["–"]
+    record("counter", "steps", 1)
+    serve(listen=server.netloc)
+    page.wait_for_column("counters", "Total", ["2"])
+    assert page.text("#state") == "running" and not page.find("#notice").is_displayed()
+    assert all("net::ERR_" in message for message in page.console())
+
+
+def test_the_timeline_zooms_and_names_its_events(page, serve, produce):
+    record = produce()("begin", "step")("kernel", "matmul", 700, times=3, unit="f32")("end")
+    page.open(serve())
+    page.wait_for_text("#timeline-range", "4 events")
+    timeline = page.find("#timeline")
+
+    def view():
+        return page.text("#timeline-range"), page.script(
+            "return document.querySelector('canvas').toDataURL()")
+
+    whole = view()
+    timeline.send_keys("++")
+    zoomed = view()
+    assert zoomed[0] != whole[0] and zoomed[1] != whole[1]
+    assert page.find("#follow").get_attribute("aria-pressed") == "false"
+    timeline.send_keys(LEFT)
+    assert view()[0] == zoomed[0] and view()[1] != zoomed[1]
+    timeline.send_keys("---")
+    assert view()[0] == whole[0]
+    timeline.send_keys("nnnn")
+    assert page.tooltip("timeline") == [
+        "matmul f32", "duration", "700 ns", "thread", str(record.pid), "m", "2"]
+    record("kernel", "matmul", 700, unit="f32")
+    timeline.send_keys("0")
+    page.wait_for_text("#timeline-range", "5 events")
+
+
+def test_the_pointer_reads_values_too(page, serve, produce):
+    produce()("begin", "step")("end")
+    page.open(serve())
+    page.wait_for_text("#timeline-range", "1 event")
+    page.find("#distribution").click()
+    assert page.tooltip("distribution")[1:3] == ["samples", "1"]
+    canvas = page.find("canvas").rect
+    page.browser.execute_cdp_cmd("Input.dispatchMouseEvent", {
+        "type": "mouseMoved", "x": canvas["x"] + 152, "y": canvas["y"] + 30})
+    assert wait_until(lambda: page.tooltip("timeline"))[0] == "step"
+
+
+def test_the_button_downloads_the_trace(page, serve, produce, tmp_path):
+    produce()("kernel", "matmul", 700, times=3)
+    page.open(serve())
+    page.browser.execute_cdp_cmd("Browser.setDownloadBehavior",
+                                 {"behavior": "allow", "downloadPath": str(tmp_path)})
+    page.find("#trace").send_keys(ENTER)
+    file = tmp_path / "telem-trace.json"
+    wait_until(lambda: list(tmp_path.iterdir()) == [file] and file.stat().st_size, "the download")
+    events = json.loads(file.read_text())["traceEvents"]
+    assert sum(event["name"] == "matmul" and event["ph"] == "X" for event in events) == 3
+
+
+def test_the_theme_follows_the_system_until_the_button_is_pressed(page, serve):
+    def is_dark():
+        colour = page.script("return getComputedStyle(document.body).backgroundColor")
+        return int(colour.removeprefix("rgb(").split(",")[0]) < 128
+
+    server = serve()
+    page.open(server, "waiting")
+    for scheme in ["light", "dark"]:
+        page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+            "features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        wait_until(lambda: is_dark() == (scheme == "dark"), scheme)
+    page.find("#theme").send_keys(ENTER)
+    page.open(server, "waiting")
+    assert not is_dark()
+    page.script("localStorage.clear()")
+    fetched = page.script("return performance.getEntriesByType('resource').map((e) => e.name)")
+    assert fetched and all(url.startswith(server.url) for url in fetched)

@@ -1,0 +1,3 @@
+criterion_tests += {
+  'serve': {'sources': files('server_test.c'), 'dependencies': [telem_lib_dep]},
+}
