@@ -12,11 +12,11 @@ LIBRARIES = {"libtelemetry": "libtelemetry/record", "libtelemetry-reader": "libt
 BUILD_OPTIONS = ["--buildtype=debug", "-Dtests=disabled"]
 
 
-def describe(library: Path, headers: Path, output: Path) -> None:
-    subprocess.run(["abidw", "--headers-dir", headers, "--drop-private-types",
-                    "--exported-interfaces-only", "--drop-undefined-syms", "--no-corpus-path",
-                    "--no-comp-dir-path", "--no-show-locs", "--no-elf-needed",
-                    "--type-id-style", "hash", "--out-file", output, library], check=True)
+def describe(library: Path, output: Path) -> None:
+    subprocess.run(["abidw", "--suppressions", HERE / "abi/opaque.ini", "--drop-undefined-syms",
+                    "--exported-interfaces-only", "--no-corpus-path", "--no-comp-dir-path",
+                    "--no-show-locs", "--short-locs", "--no-elf-needed", "--type-id-style", "hash",
+                    "--out-file", output, library], check=True)
 
 
 def refresh() -> None:
@@ -28,8 +28,7 @@ def refresh() -> None:
         subprocess.run(["meson", "compile", "-C", build, "telemetry", "telemetry-reader"],
                        check=True)
         for name, folder in LIBRARIES.items():
-            describe(Path(build, folder, f"{name}.so"), source / "libtelemetry/include/telemetry",
-                     BASELINES / f"{name}.abi")
+            describe(Path(build, folder, f"{name}.so"), BASELINES / f"{name}.abi")
 
 
 if __name__ == "__main__":
