@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "shm/order.h"
+#include "shm/segment.h"
 
 #define SHM_ROW_BITS 4
 #define SHM_ROW_BUCKETS 16
@@ -38,12 +39,37 @@ static inline uint64_t shm_bucket_highest(unsigned bucket)
     return bucket + 1 < SHM_BUCKETS ? shm_bucket_lowest(bucket + 1) - 1 : UINT64_MAX;
 }
 
-/* Owner thread only. Readers load the counts relaxed. */
-static inline void shm_row_count(struct shm_row *row, unsigned bucket)
+/*
+ * Owner thread only. Counts a sample in the bucket whose count is word `bucket` of the segment.
+ *
+ * That word is known only late, and where the processor lets no load pass a store whose address is
+ * open, adding to it at once would stall all that follows: half the cost of a span. So the newest
+ * sample is only noted in `*owed`, as the low half of its bucket's count << 32 | `bucket`, and the
+ * next sample pays it in.
+ */
+static inline void shm_histogram_count(uint64_t *segment, uint64_t *owed, shm_ref bucket)
 {
-    uint64_t *count = &row->counts[bucket % SHM_ROW_BUCKETS];
+    uint64_t *previous = &segment[(shm_ref)*owed];
 
-    store_relaxed(count, *count + 1);
+    store_relaxed(previous, *previous + 1);
+    /* Release: a reader that sees the new note must find the old one paid. */
+    store_release(owed, segment[bucket] << 32 | bucket);
+}
+
+/* Any process, before it reads the histogram's rows. */
+static inline uint64_t shm_histogram_owed(const uint64_t *owed)
+{
+    /* Acquire: the rows must not be older than the note, or a sample would be missed. */
+    return load_acquire(owed);
+}
+
+/* Count `index` of the row at `ref`, with the owed sample if that has not been paid in since. */
+static inline uint64_t shm_row_read(const struct shm_row *row, shm_ref ref, unsigned index,
+                                    uint64_t owed)
+{
+    uint64_t count = load_relaxed(&row->counts[index]);
+
+    return count + (owed == (count << 32 | (shm_ref)(ref + index)));
 }
 
 #endif

@@ -29,9 +29,11 @@ struct shm_counter_cell {
 struct shm_timer_cell {
     struct shm_cell cell;
     struct shm_pair pair;
-    uint64_t untimed;     /* launches of unknown duration */
-    uint64_t value_count; /* that a launch must bring */
-    shm_ref rows[SHM_ROWS + 3];
+    uint64_t untimed; /* launches of unknown duration */
+    uint64_t owed;    /* the newest sample: see shm_histogram_count() */
+    shm_ref rows[SHM_ROWS];
+    uint32_t value_count; /* that a launch must bring */
+    uint64_t nowhere;     /* what `owed` refers to before the first sample */
 };
 
 _Static_assert(sizeof(struct shm_timer_cell) == 320, "the format is fixed");

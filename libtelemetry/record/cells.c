@@ -38,6 +38,7 @@ struct shm_timer_cell *cells_timer(struct thread *thread, uint32_t id)
     if (!descriptor || !(cell = thread_alloc(thread, sizeof *cell, SHM_CACHE_LINE)))
         return NULL;
     cell->value_count = descriptor->kind == SHM_KERNEL ? descriptor->string_count : 0;
+    cell->owed = space_ref(thread->header, &cell->nowhere);
     link_cell(thread, &cell->cell, id);
     thread_cells(thread)[id] = cell;
     return cell;

@@ -21,7 +21,8 @@ static inline shm_ref cells_row(const struct shm_timer_cell *cell, unsigned buck
 static inline void cells_count(struct thread *thread, struct shm_timer_cell *cell, unsigned bucket,
                                uint64_t duration_ns)
 {
-    shm_row_count(space_at(thread->header, cells_row(cell, bucket)), bucket);
+    shm_histogram_count((uint64_t *)thread->header, &cell->owed,
+                        cells_row(cell, bucket) + bucket % SHM_ROW_BUCKETS);
     shm_pair_add(&cell->pair, duration_ns);
 }
 

@@ -40,9 +40,6 @@ static inline uint64_t clock_ticks(void)
 /* False if the clock needs a new anchor, or uses no cycle counter. */
 static inline bool clock_try(const struct clock *clock, uint64_t *now_ns)
 {
-    if (unlikely(!clock->valid_ticks))
-        return false;
-
     uint64_t ticks = clock_ticks() - clock->anchor_ticks;
 
     *now_ns = clock->anchor_ns + (ticks * clock->rate >> CLOCK_RATE_BITS);
@@ -56,7 +53,7 @@ static inline uint64_t clock_now(struct clock *clock)
 {
     uint64_t now_ns;
 
-    return clock_try(clock, &now_ns) ? now_ns : clock_anchor(clock);
+    return clock->valid_ticks && clock_try(clock, &now_ns) ? now_ns : clock_anchor(clock);
 }
 
 static inline uint64_t clock_since(uint64_t start_ns, uint64_t now_ns)

@@ -129,20 +129,21 @@ static __attribute__((noinline)) void launch_slowly(uint32_t id, const uint64_t 
 {
     telem_launch launch = plain_launch(values, value_count, duration_ns);
 
-    record(id, &launch);
+    telem_kernel_record((telem_kernel){id}, &launch);
 }
 
 /* The usual case of record(), with nothing to make and no call to save registers for. */
-static __attribute__((noinline)) void launch_quickly(uint32_t id, const uint64_t *values,
-                                                     size_t value_count, uint64_t duration_ns)
+void telem_kernel_launch(telem_kernel kernel, const uint64_t *values, size_t value_count,
+                         uint64_t duration_ns)
 {
+    uint32_t id = kernel.id;
     struct thread *thread = thread_current();
     struct shm_timer_cell *cell = thread_cells(thread)[id];
     unsigned bucket = shm_bucket_of(duration_ns);
     uint64_t now_ns;
 
     /* An unknown duration is longer than any uptime. */
-    if (unlikely(!clock_try(&thread->clock, &now_ns) || duration_ns > now_ns || !cell ||
+    if (unlikely(!cell || !clock_try(&thread->clock, &now_ns) || duration_ns > now_ns ||
                  !cells_row(cell, bucket) || value_count != cell->value_count ||
                  (!values && value_count) || !thread->launch_words)) {
         launch_slowly(id, values, value_count, duration_ns);
@@ -155,13 +156,6 @@ static __attribute__((noinline)) void launch_quickly(uint32_t id, const uint64_t
     launch.span = thread->top->id;
     write_launch(thread, id, &launch, thread_origin(thread));
     cells_count(thread, cell, bucket, duration_ns);
-}
-
-void telem_kernel_launch(telem_kernel kernel, const uint64_t *values, size_t value_count,
-                         uint64_t duration_ns)
-{
-    if (likely(kernel.id))
-        launch_quickly(kernel.id, values, value_count, duration_ns);
 }
 
 static bool split_pairs(const telem_value *pairs, size_t count, const char **keys, uint64_t *values)
@@ -203,7 +197,7 @@ void telem_kernel_launch_named(const char *name, const char *precision, const te
     uint32_t id = registry_kernel(process, parts, shape_count, tuning_count);
 
     if (id)
-        launch_quickly(id, values, shape_count + tuning_count, duration_ns);
+        telem_kernel_launch((telem_kernel){id}, values, shape_count + tuning_count, duration_ns);
     else
         process_drop_sample(process);
 }

@@ -3,8 +3,6 @@
 #include "cells.h"
 #include "registry.h"
 
-#undef telem_counter_add
-
 static uint32_t register_metric(enum shm_kind kind, const char *name,
                                 const telem_metric_options *options)
 {
@@ -86,7 +84,7 @@ union level {
     uint64_t bits;
 };
 
-static uint64_t *gauge_cell(struct process *process, telem_gauge gauge)
+static inline uint64_t *gauge_cell(struct process *process, telem_gauge gauge)
 {
     struct shm_metric *descriptor =
         process && gauge.id ? descriptor_or_drop(process, gauge.id) : NULL;

@@ -8,6 +8,7 @@
 #include "private.h"
 #include "registry.h"
 #include "session.h"
+#include "thread.h"
 
 static struct process unstarted;
 static struct process off = {.phase = PROCESS_FAILED, .status = -ECANCELED};
@@ -63,6 +64,8 @@ static struct process *process_get(void)
         found = made;
     else if (mapped)
         private_unmap(mapped, sizeof *mapped);
+    if (found == &off)
+        thread_switch_off();
     errno = saved_errno;
     return found;
 }

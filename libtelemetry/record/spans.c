@@ -28,9 +28,11 @@ static inline telem_span make_span(struct thread *thread, uint64_t trailer, uint
 
 static inline telem_span push_span(struct thread *thread, uint64_t trailer, uint64_t now_ns)
 {
+    struct shm_slot *slot = thread->top + 1;
     telem_span span = make_span(thread, trailer, now_ns);
 
-    shm_slot_open(++thread->top, span.id, now_ns, trailer);
+    thread->top = slot;
+    shm_slot_open(slot, span.id, now_ns, trailer);
     return span;
 }
 
@@ -235,7 +237,7 @@ static __attribute__((noinline)) bool end_slowly(telem_span *span, const char *l
     struct writer writer;
     bool written = false;
 
-    if (!spans_prepare_end(&ending, span))
+    if (!span || !span->id || !spans_prepare_end(&ending, span))
         return false;
     if (label && strnlen(label, TELEM_MAX_STRING + 1) > TELEM_MAX_STRING) {
         process_error(ending.process, SHM_ERROR_NAME_TOO_LONG);
@@ -254,45 +256,45 @@ static __attribute__((noinline)) bool end_slowly(telem_span *span, const char *l
     return written || (ending.timer && ending.thread);
 }
 
+/* The usual case is the innermost span of this thread and session, with nothing to make. */
 bool telem_span_end(telem_span *span)
 {
-    if (unlikely(!span || !span->id))
-        return false;
-
     struct thread *thread = thread_current();
     uint64_t now_ns;
 
-    /* The usual case: the innermost span of this thread and session, with nothing to make. */
-    if (unlikely(!clock_try(&thread->clock, &now_ns)))
+    if (unlikely(!span || !span->id || !clock_try(&thread->clock, &now_ns)))
         return end_slowly(span, NULL);
 
-    uint64_t trailer = span->opaque[TRAILER];
-    struct head head = {span->start_ns, span->opaque[ORIGIN], span->parent, now_ns - span->start_ns,
-                        span->id};
     struct shm_slot *top = thread->top;
-    struct shm_timer_cell *cell = thread_cells(thread)[shm_trailer_subject(trailer)];
-    unsigned bucket = shm_bucket_of(head.duration_ns);
+    struct shm_timer_cell *cell = thread_cells(thread)[shm_trailer_subject(top->trailer)];
+    uint64_t duration_ns = now_ns - top->start_ns;
+    unsigned bucket = shm_bucket_of(duration_ns);
 
-    if (unlikely(head.origin != thread_origin(thread) || top->id != head.id ||
-                 top[-1].id != head.parent || !cell || !cells_row(cell, bucket)))
+    /* A free slot on top is the bottom one, which has no timer and so no cell. */
+    if (unlikely(span->id != top->id) || unlikely(!cell) ||
+        unlikely(span->opaque[ORIGIN] != thread_origin(thread)) ||
+        unlikely(span->parent != top[-1].id) || unlikely(!cells_row(cell, bucket)))
         return end_slowly(span, NULL);
+    cells_count(thread, cell, bucket, duration_ns);
 
     struct shm_ring *ring = &thread->lane->records;
-    uint64_t *words = thread->record_words;
-    struct shm_draft draft = shm_ring_draft(ring, words);
+    struct shm_draft draft = shm_ring_draft(ring, thread->record_words);
 
-    span->id = 0;
-    thread->top = top - 1;
-    writer_put_head(draft.body, head);
-    shm_ring_commit(ring, words, draft, SPAN_LENGTH, trailer);
-    cells_count(thread, cell, bucket, head.duration_ns);
+    shm_ring_put(&draft.body[SHM_AT_DURATION], duration_ns);
+    shm_ring_put(&draft.body[SHM_AT_TIME], top->start_ns);
+    shm_ring_put(&draft.body[SHM_AT_ORIGIN], span->opaque[ORIGIN]);
+    shm_ring_put(&draft.body[SHM_AT_PARENT], span->parent);
+    shm_ring_put(&draft.body[SHM_AT_ID], span->id);
+    shm_ring_commit(ring, thread->record_words, draft, SPAN_LENGTH, top->trailer);
     shm_slot_close(top);
+    thread->top = top - 1;
+    span->id = 0;
     return true;
 }
 
 bool telem_mark_end(telem_span *span, const char *label)
 {
-    return span && span->id && end_slowly(span, label);
+    return end_slowly(span, label);
 }
 
 void telem_span_cancel(telem_span *span)

@@ -25,6 +25,11 @@ static THREAD_LOCAL uint32_t refused_in; /* a generation of the process */
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
+void thread_switch_off(void)
+{
+    store_relaxed(&laneless.thread.off, &laneless);
+}
+
 static void publish_comm(struct shm_lane *lane)
 {
     uint64_t comm[SHM_COMM_WORDS] = {0};

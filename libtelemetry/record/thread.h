@@ -42,6 +42,7 @@ struct thread {
     struct shm_slot *bottom; /* a slot that is always free */
     struct shm_slot *limit;  /* the last slot; `bottom` while there is no stack */
     struct clock clock;
+    void *off; /* last, for it is telem_cells_v1[-1] */
 };
 
 static inline struct thread *thread_current(void)
@@ -59,6 +60,9 @@ static inline uint64_t thread_origin(const struct thread *thread)
     /* Acquire: the session must be listed before a record that names it. */
     return load_acquire(&thread->origin);
 }
+
+/* Tells inline code in every thread to skip its calls from now on. */
+void thread_switch_off(void);
 
 struct thread *thread_adopt_lane(struct process *process);
 

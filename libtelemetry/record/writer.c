@@ -141,7 +141,11 @@ bool writer_commit(struct writer *writer, enum shm_record_type type, unsigned fl
     if (head->time_ns == SHM_UNKNOWN)
         head->time_ns = clock_since(head->duration_ns == SHM_UNKNOWN ? 0 : head->duration_ns,
                                     clock_now(&thread->clock));
-    writer_put_head(writer->draft.body, *head);
+    shm_ring_put(&writer->draft.body[SHM_AT_TIME], head->time_ns);
+    shm_ring_put(&writer->draft.body[SHM_AT_ORIGIN], head->origin);
+    shm_ring_put(&writer->draft.body[SHM_AT_PARENT], head->parent);
+    shm_ring_put(&writer->draft.body[SHM_AT_DURATION], head->duration_ns);
+    shm_ring_put(&writer->draft.body[SHM_AT_ID], head->id);
     shm_ring_commit(&thread->lane->records, thread->record_words, writer->draft, length,
                     shm_trailer(type, flags, subject, length));
     return true;

@@ -12,15 +12,6 @@ struct head {
     uint64_t id;
 };
 
-static inline void writer_put_head(uint64_t *body, struct head head)
-{
-    shm_ring_put(&body[SHM_AT_TIME], head.time_ns);
-    shm_ring_put(&body[SHM_AT_ORIGIN], head.origin);
-    shm_ring_put(&body[SHM_AT_PARENT], head.parent);
-    shm_ring_put(&body[SHM_AT_DURATION], head.duration_ns);
-    shm_ring_put(&body[SHM_AT_ID], head.id);
-}
-
 /* A record in the making. After the first thing that is refused, it takes nothing more. */
 struct writer {
     struct head head; /* the caller may change it; an unknown time becomes "ended just now" */

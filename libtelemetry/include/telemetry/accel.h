@@ -52,18 +52,19 @@ TELEM_API void telem_accel_bind_group(const telem_accel *accel, const char *layo
 TELEM_API void telem_accel_submit(const telem_accel *accel, const telem_range *ranges,
                                   size_t range_count);
 
-#ifdef TELEM_DISABLE
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* clang-format off */
-TELEM_API int telem_accel_register(telem_accel *accel, const telem_label *labels,
-    size_t label_count) { return 0; }
-TELEM_API void telem_accel_bind_group(const telem_accel *accel, const char *layout, uint64_t hits,
-    uint64_t misses) {}
-TELEM_API void telem_accel_submit(const telem_accel *accel, const telem_range *ranges,
-    size_t range_count) {}
-/* clang-format on */
-#pragma GCC diagnostic pop
+#ifndef TELEM_NO_INLINE
+TELEM_GUARD_RESULT(int, telem_accel_register,
+                   (telem_accel * accel, const telem_label *labels, size_t label_count),
+                   (accel, labels, label_count), TELEM_IS_ON, 0)
+#define telem_accel_register telem_accel_register_inline
+TELEM_GUARD(telem_accel_bind_group,
+            (const telem_accel *accel, const char *layout, uint64_t hits, uint64_t misses),
+            (accel, layout, hits, misses), TELEM_IS_ON)
+#define telem_accel_bind_group telem_accel_bind_group_inline
+TELEM_GUARD(telem_accel_submit,
+            (const telem_accel *accel, const telem_range *ranges, size_t range_count),
+            (accel, ranges, range_count), TELEM_IS_ON)
+#define telem_accel_submit telem_accel_submit_inline
 #endif
 
 TELEM_END_DECLS

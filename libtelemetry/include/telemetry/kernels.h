@@ -2,6 +2,7 @@
 #ifndef TELEM_KERNELS_H
 #define TELEM_KERNELS_H
 
+#include <telemetry/inline.h>
 #include <telemetry/types.h>
 
 TELEM_BEGIN_DECLS
@@ -60,22 +61,26 @@ TELEM_API void telem_kernel_record(telem_kernel kernel, const telem_launch *laun
  */
 TELEM_API void telem_kernel_submitted(telem_kernel kernel);
 
-#ifdef TELEM_DISABLE
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* clang-format off */
-TELEM_API telem_kernel telem_kernel_register(const char *name, const char *precision,
-    const char *const *shape_keys, const char *const *tuning_keys)
-{ telem_kernel none = {0}; return none; }
-TELEM_API void telem_kernel_launch(telem_kernel kernel, const uint64_t *values, size_t value_count,
-    uint64_t duration_ns) {}
-TELEM_API void telem_kernel_launch_named(const char *name, const char *precision,
-    const telem_value *shape, size_t shape_count, const telem_value *tuning, size_t tuning_count,
-    uint64_t duration_ns) {}
-TELEM_API void telem_kernel_record(telem_kernel kernel, const telem_launch *launch) {}
-TELEM_API void telem_kernel_submitted(telem_kernel kernel) {}
-/* clang-format on */
-#pragma GCC diagnostic pop
+#ifndef TELEM_NO_INLINE
+TELEM_GUARD_RESULT(telem_kernel, telem_kernel_register,
+                   (const char *name, const char *precision, const char *const *shape_keys,
+                    const char *const *tuning_keys),
+                   (name, precision, shape_keys, tuning_keys), TELEM_IS_ON, {0})
+#define telem_kernel_register telem_kernel_register_inline
+TELEM_GUARD(telem_kernel_launch,
+            (telem_kernel kernel, const uint64_t *values, size_t value_count, uint64_t duration_ns),
+            (kernel, values, value_count, duration_ns), kernel.id)
+#define telem_kernel_launch telem_kernel_launch_inline
+TELEM_GUARD(telem_kernel_launch_named,
+            (const char *name, const char *precision, const telem_value *shape, size_t shape_count,
+             const telem_value *tuning, size_t tuning_count, uint64_t duration_ns),
+            (name, precision, shape, shape_count, tuning, tuning_count, duration_ns), TELEM_IS_ON)
+#define telem_kernel_launch_named telem_kernel_launch_named_inline
+TELEM_GUARD(telem_kernel_record, (telem_kernel kernel, const telem_launch *launch),
+            (kernel, launch), kernel.id)
+#define telem_kernel_record telem_kernel_record_inline
+TELEM_GUARD(telem_kernel_submitted, (telem_kernel kernel), (kernel), kernel.id)
+#define telem_kernel_submitted telem_kernel_submitted_inline
 #endif
 
 TELEM_END_DECLS

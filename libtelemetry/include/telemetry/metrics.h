@@ -2,6 +2,7 @@
 #ifndef TELEM_METRICS_H
 #define TELEM_METRICS_H
 
+#include <telemetry/inline.h>
 #include <telemetry/types.h>
 
 TELEM_BEGIN_DECLS
@@ -61,54 +62,42 @@ TELEM_API void telem_gauge_add(telem_gauge gauge, double amount);
 /* Adds one sample to the timer's count, total and histogram. A duration of 0 counts. */
 TELEM_API void telem_timer_record(telem_timer timer, uint64_t duration_ns);
 
-#ifndef TELEM_DISABLE
-
-/* The calling thread's cells by handle, null where the library has to step in. Never null itself.
- */
-extern TELEM_EXPORT __thread void **telem_cells_v1 __attribute__((tls_model("initial-exec")));
-
-static inline void telem_cell_add(uint64_t *cell, uint64_t amount) /* NOLINT(*-non-const-*) */
-{
-#ifdef __x86_64__
-    /* Only this thread writes the cell, so no lock; one instruction, so no signal can split it. */
-    __asm__ volatile("addq %1, %0" : "+m"(*cell) : "er"(amount) : "cc");
-#else
-    __atomic_fetch_add(cell, amount, __ATOMIC_RELAXED);
-#endif
-}
-
+#ifndef TELEM_NO_INLINE
 static inline void telem_counter_add_inline(telem_counter counter, uint64_t amount)
 {
-#ifdef __cplusplus
-    uint64_t *cell = static_cast<uint64_t *>(telem_cells_v1[counter.id]);
+#ifdef TELEM_DISABLE
+    (void)counter;
+    (void)amount;
 #else
     uint64_t *cell = (uint64_t *)telem_cells_v1[counter.id];
-#endif
 
     if (__builtin_expect(!!cell, 1))
         telem_cell_add(cell, amount);
     else if (counter.id)
         telem_counter_add(counter, amount);
+#endif
 }
 
-#define telem_counter_add(...) telem_counter_add_inline(__VA_ARGS__)
-
-#else
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* clang-format off */
-TELEM_API telem_counter telem_counter_register(const char *name, const telem_metric_options *options)
-{ telem_counter none = {0}; return none; }
-TELEM_API telem_gauge telem_gauge_register(const char *name, const telem_metric_options *options)
-{ telem_gauge none = {0}; return none; }
-TELEM_API telem_timer telem_timer_register(const char *name, const telem_metric_options *options)
-{ telem_timer none = {0}; return none; }
-TELEM_API void telem_counter_add(telem_counter counter, uint64_t amount) {}
-TELEM_API void telem_gauge_set(telem_gauge gauge, double value) {}
-TELEM_API void telem_gauge_add(telem_gauge gauge, double amount) {}
-TELEM_API void telem_timer_record(telem_timer timer, uint64_t duration_ns) {}
-/* clang-format on */
-#pragma GCC diagnostic pop
+TELEM_GUARD_RESULT(telem_counter, telem_counter_register,
+                   (const char *name, const telem_metric_options *options), (name, options),
+                   TELEM_IS_ON, {0})
+#define telem_counter_register telem_counter_register_inline
+TELEM_GUARD_RESULT(telem_gauge, telem_gauge_register,
+                   (const char *name, const telem_metric_options *options), (name, options),
+                   TELEM_IS_ON, {0})
+#define telem_gauge_register telem_gauge_register_inline
+TELEM_GUARD_RESULT(telem_timer, telem_timer_register,
+                   (const char *name, const telem_metric_options *options), (name, options),
+                   TELEM_IS_ON, {0})
+#define telem_timer_register telem_timer_register_inline
+#define telem_counter_add telem_counter_add_inline
+TELEM_GUARD(telem_gauge_set, (telem_gauge gauge, double value), (gauge, value), gauge.id)
+#define telem_gauge_set telem_gauge_set_inline
+TELEM_GUARD(telem_gauge_add, (telem_gauge gauge, double amount), (gauge, amount), gauge.id)
+#define telem_gauge_add telem_gauge_add_inline
+TELEM_GUARD(telem_timer_record, (telem_timer timer, uint64_t duration_ns), (timer, duration_ns),
+            timer.id)
+#define telem_timer_record telem_timer_record_inline
 #endif
 
 TELEM_END_DECLS

@@ -26,17 +26,18 @@ TELEM_API int telem_phase_record(telem_observer observer, const char *phase, uin
 TELEM_API int telem_phase_record_elapsed(telem_observer observer, const char *phase,
                                          uint64_t elapsed_ns);
 
-#ifdef TELEM_DISABLE
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* clang-format off */
-TELEM_API uint64_t telem_phase_start(telem_observer observer) { return 0; }
-TELEM_API int telem_phase_record(telem_observer observer, const char *phase, uint64_t start_ns)
-{ return 0; }
-TELEM_API int telem_phase_record_elapsed(telem_observer observer, const char *phase,
-    uint64_t elapsed_ns) { return 0; }
-/* clang-format on */
-#pragma GCC diagnostic pop
+#ifndef TELEM_NO_INLINE
+TELEM_GUARD_RESULT(uint64_t, telem_phase_start, (telem_observer observer), (observer),
+                   observer.observe || TELEM_IS_ON, 0)
+#define telem_phase_start telem_phase_start_inline
+TELEM_GUARD_RESULT(int, telem_phase_record,
+                   (telem_observer observer, const char *phase, uint64_t start_ns),
+                   (observer, phase, start_ns), observer.observe || TELEM_IS_ON, 0)
+#define telem_phase_record telem_phase_record_inline
+TELEM_GUARD_RESULT(int, telem_phase_record_elapsed,
+                   (telem_observer observer, const char *phase, uint64_t elapsed_ns),
+                   (observer, phase, elapsed_ns), observer.observe || TELEM_IS_ON, 0)
+#define telem_phase_record_elapsed telem_phase_record_elapsed_inline
 #endif
 
 TELEM_END_DECLS

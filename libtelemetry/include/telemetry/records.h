@@ -159,23 +159,33 @@ static inline telem_field telem_field_uints(const char *key, const uint64_t *lis
 { telem_field field = {key, TELEM_FIELD_UINTS, count, {0}}; field.as.uints = list; return field; }
 static inline telem_field telem_field_texts(const char *key, const char *const *list, size_t count)
 { telem_field field = {key, TELEM_FIELD_TEXTS, count, {0}}; field.as.texts = list; return field; }
-
-#ifdef TELEM_DISABLE
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-TELEM_API void telem_op_record(const telem_op *op) {}
-TELEM_API void telem_tensor_record(const telem_tensor *tensor) {}
-TELEM_API void telem_device_interval_record(const telem_device_interval *interval) {}
-TELEM_API void telem_device_memory_record(const telem_device_memory *memory) {}
-TELEM_API void telem_memory_alloc(const telem_memory *memory) {}
-TELEM_API void telem_memory_free(const telem_memory *memory) {}
-TELEM_API bool telem_custom_record(const char *kind, const telem_field *fields, size_t field_count,
-    telem_effect effect) { return false; }
-TELEM_API bool telem_span_close(telem_span *span, const char *kind, const telem_field *fields,
-    size_t field_count, telem_effect effect) { return false; }
-#pragma GCC diagnostic pop
-#endif
 /* clang-format on */
+
+#ifndef TELEM_NO_INLINE
+TELEM_GUARD(telem_op_record, (const telem_op *op), (op), TELEM_IS_ON)
+#define telem_op_record telem_op_record_inline
+TELEM_GUARD(telem_tensor_record, (const telem_tensor *tensor), (tensor), TELEM_IS_ON)
+#define telem_tensor_record telem_tensor_record_inline
+TELEM_GUARD(telem_device_interval_record, (const telem_device_interval *interval), (interval),
+            TELEM_IS_ON)
+#define telem_device_interval_record telem_device_interval_record_inline
+TELEM_GUARD(telem_device_memory_record, (const telem_device_memory *memory), (memory), TELEM_IS_ON)
+#define telem_device_memory_record telem_device_memory_record_inline
+TELEM_GUARD(telem_memory_alloc, (const telem_memory *memory), (memory), TELEM_IS_ON)
+#define telem_memory_alloc telem_memory_alloc_inline
+TELEM_GUARD(telem_memory_free, (const telem_memory *memory), (memory), TELEM_IS_ON)
+#define telem_memory_free telem_memory_free_inline
+TELEM_GUARD_RESULT(bool, telem_custom_record,
+                   (const char *kind, const telem_field *fields, size_t field_count,
+                    telem_effect effect),
+                   (kind, fields, field_count, effect), TELEM_IS_ON, false)
+#define telem_custom_record telem_custom_record_inline
+TELEM_GUARD_RESULT(bool, telem_span_close,
+                   (telem_span * span, const char *kind, const telem_field *fields,
+                    size_t field_count, telem_effect effect),
+                   (span, kind, fields, field_count, effect), span && span->id, false)
+#define telem_span_close telem_span_close_inline
+#endif
 
 TELEM_END_DECLS
 

@@ -65,6 +65,34 @@ TELEM_API uint64_t telem_span_current(void);
  */
 TELEM_API int telem_session_begin(const char *label);
 
+#ifndef TELEM_NO_INLINE
+TELEM_GUARD_RESULT(telem_span, telem_span_begin, (telem_timer timer), (timer), timer.id,
+                   {0, 0, 0, {0, 0}})
+#define telem_span_begin telem_span_begin_inline
+TELEM_GUARD_RESULT(telem_span, telem_span_begin_as, (telem_timer timer, unsigned flags),
+                   (timer, flags), timer.id, {0, 0, 0, {0, 0}})
+#define telem_span_begin_as telem_span_begin_as_inline
+TELEM_GUARD_RESULT(telem_span, telem_mark_begin, (const char *label, unsigned flags),
+                   (label, flags), TELEM_IS_ON, {0, 0, 0, {0, 0}})
+#define telem_mark_begin telem_mark_begin_inline
+TELEM_GUARD_RESULT(bool, telem_span_end, (telem_span * span), (span), span && span->id, false)
+#define telem_span_end telem_span_end_inline
+TELEM_GUARD_RESULT(bool, telem_mark_end, (telem_span * span, const char *label), (span, label),
+                   span && span->id, false)
+#define telem_mark_end telem_mark_end_inline
+TELEM_GUARD(telem_span_cancel, (telem_span * span), (span), span && span->id)
+#define telem_span_cancel telem_span_cancel_inline
+TELEM_GUARD(telem_mark_instant, (const char *label), (label), TELEM_IS_ON)
+#define telem_mark_instant telem_mark_instant_inline
+TELEM_GUARD_RESULT(uint64_t, telem_span_elapsed_ns, (const telem_span *span), (span),
+                   span && span->id, TELEM_UNKNOWN)
+#define telem_span_elapsed_ns telem_span_elapsed_ns_inline
+TELEM_GUARD_RESULT(uint64_t, telem_span_current, (void), (), TELEM_IS_ON, 0)
+#define telem_span_current telem_span_current_inline
+TELEM_GUARD_RESULT(int, telem_session_begin, (const char *label), (label), TELEM_IS_ON, 0)
+#define telem_session_begin telem_session_begin_inline
+#endif
+
 #ifndef TELEM_DISABLE
 
 /* One use of TELEM_SPAN: `*site` is 0, or the timer's id with bit 32 set. */
@@ -93,23 +121,6 @@ static inline telem_span telem_span_begin_site(uint64_t *site, const char *name)
 
 #else
 #define TELEM_SPAN(name) (void)sizeof("" name)
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* clang-format off */
-TELEM_API telem_span telem_mark_begin(const char *label, unsigned flags)
-{ telem_span none = {0, 0, 0, {0, 0}}; return none; }
-TELEM_API telem_span telem_span_begin(telem_timer timer) { return telem_mark_begin(NULL, 0); }
-TELEM_API telem_span telem_span_begin_as(telem_timer timer, unsigned flags)
-{ return telem_mark_begin(NULL, 0); }
-TELEM_API bool telem_span_end(telem_span *span) { return false; }
-TELEM_API bool telem_mark_end(telem_span *span, const char *label) { return false; }
-TELEM_API void telem_span_cancel(telem_span *span) {}
-TELEM_API void telem_mark_instant(const char *label) {}
-TELEM_API uint64_t telem_span_elapsed_ns(const telem_span *span) { return TELEM_UNKNOWN; }
-TELEM_API uint64_t telem_span_current(void) { return 0; }
-TELEM_API int telem_session_begin(const char *label) { return 0; }
-/* clang-format on */
-#pragma GCC diagnostic pop
 #endif
 
 TELEM_END_DECLS

@@ -68,16 +68,16 @@ TELEM_API uint64_t telem_now_ns(void);
 /* Names a thread of this process for readers; `tid` 0 is the caller. The default is its `comm`. */
 TELEM_API void telem_thread_name(uint32_t tid, const char *name);
 
-#ifdef TELEM_DISABLE
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* clang-format off */
-TELEM_API int telem_init(const char *name, const telem_options *options) { return 0; }
-TELEM_API int telem_status(void) { return -ENOSYS; }
-TELEM_API uint64_t telem_now_ns(void) { return 0; }
-TELEM_API void telem_thread_name(uint32_t tid, const char *name) {}
-/* clang-format on */
-#pragma GCC diagnostic pop
+#ifndef TELEM_NO_INLINE
+TELEM_GUARD_RESULT(int, telem_init, (const char *name, const telem_options *options),
+                   (name, options), 1, 0)
+#define telem_init telem_init_inline
+TELEM_GUARD_RESULT(int, telem_status, (void), (), 1, -ENOSYS)
+#define telem_status telem_status_inline
+TELEM_GUARD_RESULT(uint64_t, telem_now_ns, (void), (), 1, 0)
+#define telem_now_ns telem_now_ns_inline
+TELEM_GUARD(telem_thread_name, (uint32_t tid, const char *name), (tid, name), TELEM_IS_ON)
+#define telem_thread_name telem_thread_name_inline
 #endif
 
 TELEM_END_DECLS

@@ -28,10 +28,8 @@
 
 #define TELEM_EXPORT __attribute__((visibility("default")))
 
-/* A recording call: an empty inline function under -DTELEM_DISABLE. */
-#if defined(TELEM_DISABLE)
-#define TELEM_API static inline
-#elif __has_attribute(noplt)
+/* A recording call. */
+#if __has_attribute(noplt)
 #define TELEM_API TELEM_EXPORT __attribute__((noplt))
 #else
 #define TELEM_API TELEM_EXPORT
