@@ -10,10 +10,7 @@ static const struct command *const commands[] = {
 
 const struct command *command_at(size_t index)
 {
-    for (size_t i = 0; i < sizeof(commands) / sizeof(commands[0]); i++)
-        if (commands[i] && index-- == 0)
-            return commands[i];
-    return NULL;
+    return index < sizeof(commands) / sizeof(commands[0]) ? commands[index] : NULL;
 }
 
 const struct command *command_find(const char *name)
