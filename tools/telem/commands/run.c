@@ -57,7 +57,7 @@ static void explain_silence(void)
         remark("nothing was recorded, because TELEM_OFF=1 is set");
     else
         remark("nothing was recorded: the command used neither libtelemetry nor an API that an "
-               "adapter covers, or TELEM_JOB and TELEM_DIR did not reach it");
+               "adapter covers, or it lost TELEM_JOB, or found no room in TELEM_DIR");
 }
 
 static void remark_on_end(const char *program, const struct job_result *result)

@@ -5,8 +5,9 @@
 #include <stdbool.h>
 #include <unistd.h>
 
+/* Those that ask to stop come first. */
 static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
-enum { FORWARDED_COUNT = sizeof(forwarded) / sizeof(forwarded[0]) };
+enum { STOPPING_COUNT = 4, FORWARDED_COUNT = sizeof(forwarded) / sizeof(forwarded[0]) };
 
 static struct sigaction earlier[FORWARDED_COUNT];
 static struct sigaction earlier_sigchld;
@@ -14,6 +15,15 @@ static sigset_t earlier_mask;
 static volatile sig_atomic_t receiver;
 static volatile sig_atomic_t stop_request;
 static volatile sig_atomic_t leads_session;
+
+/* A signal that telem was told to ignore, as by nohup, is passed on but asks nothing of telem. */
+static bool asks_to_stop(int number)
+{
+    for (size_t i = 0; i < STOPPING_COUNT; i++)
+        if (forwarded[i] == number)
+            return earlier[i].sa_handler != SIG_IGN;
+    return false;
+}
 
 static void forward(int number, siginfo_t *info, void *context)
 {
@@ -23,7 +33,7 @@ static void forward(int number, siginfo_t *info, void *context)
     bool has_it = info->si_code == SI_KERNEL && !(number == SIGHUP && leads_session);
 
     (void)context;
-    if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT)
+    if (asks_to_stop(number))
         stop_request = number;
     if (receiver && !has_it && info->si_pid != receiver)
         kill(receiver, number);
