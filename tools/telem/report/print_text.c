@@ -255,7 +255,7 @@ static void print_live_at_peak(struct page *page, const struct device_memory *de
         style_add(page->out, page->style, COLOUR_BOLD, "%s", text_string(&title));
         text_add(page->out, ": not known, since its records left the rings\n");
     } else if (device->unlisted_bytes && device->unlisted_bytes != TELEM_UNKNOWN) {
-        text_format(page->out, "and %s whose allocs left the rings\n",
+        text_format(page->out, "and %s that the records do not account for\n",
                     units_bytes(device->unlisted_bytes).text);
     }
     text_free(&title);

@@ -59,12 +59,18 @@ static void add_open_span(void *tree, const telem_record *span)
 static void judge_loss(struct report *report)
 {
     bool overflowed = false;
+    uint64_t dropped_launches = 0;
 
     for (size_t i = 0; i < report->open.process_count; i++) {
-        report->dropped_samples +=
-            telem_snapshot_summary(report->open.snapshots[i])->dropped_samples;
+        const telem_summary *summary = telem_snapshot_summary(report->open.snapshots[i]);
+
+        report->dropped_samples += summary->dropped_samples;
+        dropped_launches += summary->dropped_launches;
         overflowed |= report_process(report, i)->memory_partial;
     }
+    /* A thread that had no room for a ring leaves no gap, but its launches are counted. */
+    if (dropped_launches > report->lost_launches)
+        report->lost_launches = dropped_launches;
 
     bool records = report->lost_records || report->dropped_samples;
     bool launches = report->lost_launches || report->dropped_samples;

@@ -28,7 +28,8 @@ struct exporter {
     telem_reader *reader;
     telem_cursor *cursor;
     const struct trace_writer *writer;
-    void *state; /* the writer's, once it has begun */
+    void *state;  /* the writer's, once it has begun */
+    bool running; /* the last poll was not the last that can bring anything */
     uint64_t cut_ns;
     uint64_t origin_ns; /* or earlier, if the first record is */
     struct keyed described;
@@ -97,6 +98,7 @@ static int write_batch(struct exporter *exporter, telem_error *error)
 
     if (polled < 0)
         return polled;
+    exporter->running = polled > 0;
 
     const telem_record *record = next_wanted(exporter);
     if (!exporter->state) {
@@ -118,17 +120,6 @@ static int write_batch(struct exporter *exporter, telem_error *error)
     return 0;
 }
 
-static bool any_running(const telem_reader *reader)
-{
-    const telem_process *process;
-
-    for (size_t i = 0; (process = telem_reader_process(reader, i)); i++) {
-        if (process->state == TELEM_STATE_RUNNING)
-            return true;
-    }
-    return false;
-}
-
 static void sleep_until(uint64_t time_ns)
 {
     struct timespec until = clock_timespec(time_ns);
@@ -146,7 +137,7 @@ static int follow(struct exporter *exporter, const struct trace_options *options
     /* A span that ends later can have started at any time. */
     if (oldest)
         lower_origin(exporter, oldest->start_ns);
-    while (options->keep_following(options->context, any_running(exporter->reader))) {
+    while (options->keep_following(options->context, exporter->running)) {
         uint64_t poll_due_ns = clock_now_ns() + POLL_INTERVAL_NS;
         int status = write_batch(exporter, error);
 
@@ -202,6 +193,7 @@ int trace_write(telem_reader *reader, FILE *out, const struct trace_options *opt
     struct exporter *exporter = memory_zeroed(1, sizeof *exporter);
     exporter->reader = reader;
     exporter->cursor = cursor;
+    exporter->running = true;
     exporter->writer = options->format == TRACE_JSONL ? &jsonl_writer : &chrome_writer;
     exporter->origin_ns = TELEM_UNKNOWN;
     exporter->file = out;

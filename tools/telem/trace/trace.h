@@ -16,7 +16,7 @@ struct trace_options {
     /*
      * Unless NULL: follow the producers, refreshing the reader, until this returns false, and then
      * write what is left. It is asked every few milliseconds and must not block. `running` says
-     * whether any of the reader's processes still runs.
+     * whether any of the reader's processes can still record.
      */
     bool (*keep_following)(void *context, bool running);
     void *context;

@@ -1,0 +1,73 @@
+"""Following a producer at a million spans a second, and how export time grows with the records."""
+
+import functools
+import json
+import os
+import subprocess
+
+from harness import Bench, wall_ms
+
+PER_SECOND = 1_000_000
+SECONDS = 30
+RING_BYTES = 16 << 20
+FORMATS = ("chrome", "jsonl")
+
+
+def totals_of(last_line: str, format_: str) -> tuple[int, int]:
+    if format_ == "chrome":
+        totals = json.loads("{" + last_line.removeprefix("],"))["otherData"]
+    else:
+        totals = json.loads(last_line)
+    return totals["records"], totals["lost"]
+
+
+def follow(bench: Bench, format_: str) -> None:
+    """The trace goes through a pipe to a process that reads all of it."""
+    spans = PER_SECOND * SECONDS
+    producer = bench.spawn(bench.program("timeline"), spans, PER_SECOND, stdin=subprocess.PIPE,
+                           stdout=subprocess.PIPE,
+                           env={**os.environ, "TELEM_RECORD_RING_BYTES": str(RING_BYTES)})
+    assert producer.stdout
+    producer.stdout.readline()
+    follower = bench.spawn(bench.telem, "trace", producer.pid, "--follow", "--format", format_,
+                           stdout=subprocess.PIPE)
+    assert follower.stdout
+    follower.stdout.readline()
+    tail = bench.spawn("tail", "-n", 1, stdin=follower.stdout, stdout=subprocess.PIPE)
+    rate = float(producer.communicate("\n")[0])
+    records, lost = totals_of(tail.communicate()[0], format_)
+    _, status, usage = os.wait4(follower.pid, 0)
+
+    bench.check(status == 0 and records + lost == spans, "every span is written or counted as lost")
+    bench.check(rate > 0.99 * PER_SECOND, "the producer keeps its pace")
+    bench.figure(f"follow, {format_}: lost", lost, "spans")
+    bench.figure(f"follow, {format_}: processor time",
+                 (usage.ru_utime + usage.ru_stime) / spans * 1e9, "ns a span")
+    bench.figure(f"follow, {format_}: memory, the mapped ring included", usage.ru_maxrss / 1024,
+                 "MiB")
+    bench.under(f"follow, {format_}: lost", 1)
+
+
+def export(bench: Bench) -> None:
+    counts = (200_000, 2_000_000)
+    for count in counts:
+        wall_ms(bench.program("timeline"), count,
+                env={**os.environ, "TELEM_JOB": str(count), "TELEM_RECORD_RING_BYTES": "134217728"})
+    for format_ in FORMATS:
+        commands = {f"export {count:,} spans, {format_}":
+                    [str(bench.telem), "trace", f"job:{count}", "--format", format_]
+                    for count in counts}
+        for count, command in zip(counts, commands.values()):
+            last_line = subprocess.run(command, stdout=subprocess.PIPE,
+                                       check=True).stdout[-200:].splitlines()[-1].decode()
+            bench.check(totals_of(last_line, format_) == (count, 0), "every span is exported")
+        bench.measure({name: functools.partial(wall_ms, *command)
+                       for name, command in commands.items()}, unit="ms", rounds=7)
+        few, many = commands
+        bench.within(many, few, 12)
+
+
+def run(bench: Bench) -> None:
+    export(bench)
+    for format_ in FORMATS:
+        follow(bench, format_)
