@@ -124,7 +124,7 @@ def test_the_abi_is_that_of_the_baseline(prefix, tmp_path, name):
     need("abidiff")
     if not abi.BASELINES.exists():
         pytest.skip(f"there is no ABI baseline for {abi.BASELINES.name}")
-    abi.describe(prefix / f"lib/{name}.so", tmp_path / "now.abi")
+    abi.describe(prefix / f"lib/{name}.so", prefix / "include/telemetry", tmp_path / "now.abi")
     result = run("abidiff", abi.BASELINES / f"{name}.abi", tmp_path / "now.abi", status=None)
     assert result.returncode == 0, (
         f"{result.stdout}{result.stderr}\nIf old programs still work, run `tools/dev abi`.")
