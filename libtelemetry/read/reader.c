@@ -344,8 +344,8 @@ void telem_reader_close(telem_reader *reader)
     free(reader->selection.text);
     free(reader->directory);
     free(reader->scratch.ring.items);
-    free(reader->scratch.timer_cells.items);
-    free(reader->scratch.newest_cells.items);
+    free(reader->scratch.kernel_cells.items);
+    histograms_release(&reader->scratch.histograms);
     free(reader);
 }
 

@@ -2,13 +2,14 @@
 #ifndef READ_READING_H
 #define READ_READING_H
 
+#include "histograms.h"
 #include "snapshot.h"
 
 /* Working memory that is kept from one pass to the next. All zeros to start with. */
 struct scratch {
     struct list ring;         /* uint64_t */
-    struct list timer_cells;  /* see cells.c */
-    struct list newest_cells; /* uint32_t by metric: an index into `timer_cells`, from 1 */
+    struct list kernel_cells; /* of one lane; see cells.c */
+    struct histograms histograms;
 };
 
 struct reading {
