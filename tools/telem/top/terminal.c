@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -92,6 +93,17 @@ static void choose_colours(void)
     init_pair(PAIR_SELECTED, COLOR_BLACK, COLOR_CYAN);
 }
 
+/* Asked beforehand, since newterm() accepts a terminal with no cursor, and leaks when it fails. */
+static bool can_draw(void)
+{
+    int cause;
+    bool can = setupterm(NULL, STDOUT_FILENO, &cause) == OK && tigetstr("cup");
+
+    if (cur_term)
+        del_curterm(cur_term);
+    return can;
+}
+
 bool terminal_open(void)
 {
     const char *type = getenv("TERM");
@@ -100,10 +112,11 @@ bool terminal_open(void)
         fail("top needs a terminal for its input and output; --batch prints plain text");
         return false;
     }
-    catch_fatal_signals();
-    screen = newterm(NULL, stdout, stdin);
-    if (!screen || !tigetstr("cup")) {
-        terminal_close();
+    if (can_draw()) {
+        catch_fatal_signals();
+        screen = newterm(NULL, stdout, stdin);
+    }
+    if (!screen) {
         fail("top cannot draw on the terminal type '%s'; set TERM, or use --batch",
              type ? type : "");
         return false;
