@@ -17,6 +17,8 @@ bool save_string(struct saving *saving, shm_ref *ref)
 static bool save_rows(struct saving *saving, const struct shm_timer_cell *cell,
                       struct shm_timer_cell *copy)
 {
+    uint64_t owed = shm_histogram_owed(&cell->owed);
+
     for (unsigned number = 0; number < SHM_ROWS; number++) {
         /* Acquire: a row must not be seen before it is cleared. */
         shm_ref ref = load_acquire(&cell->rows[number]);
@@ -29,7 +31,7 @@ static bool save_rows(struct saving *saving, const struct shm_timer_cell *cell,
         if (!row || !segment_charge(saving->segment, sizeof(*row)))
             return false;
         for (unsigned i = 0; i < SHM_ROW_BUCKETS; i++)
-            counts.counts[i] = load_relaxed(&row->counts[i]);
+            counts.counts[i] = shm_row_read(row, ref, i, owed);
         if (!image_add(&saving->image, &counts, sizeof(counts), &copy->rows[number]))
             return false;
     }

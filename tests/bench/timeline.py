@@ -13,7 +13,12 @@ RING_BYTES = 16 << 20
 FORMATS = ("chrome", "jsonl")
 
 
-def totals_of(last_line: str, format_: str) -> tuple[int, int]:
+def read_to_the_end(bench: Bench, trace: "subprocess.Popen[str]") -> "subprocess.Popen[str]":
+    return bench.spawn("tail", "--bytes=200", stdin=trace.stdout, stdout=subprocess.PIPE)
+
+
+def totals_of(tail: "subprocess.Popen[str]", format_: str) -> tuple[int, int]:
+    last_line = tail.communicate()[0].splitlines()[-1]
     if format_ == "chrome":
         totals = json.loads("{" + last_line.removeprefix("],"))["otherData"]
     else:
@@ -33,9 +38,9 @@ def follow(bench: Bench, format_: str) -> None:
                            stdout=subprocess.PIPE)
     assert follower.stdout
     follower.stdout.readline()
-    tail = bench.spawn("tail", "-n", 1, stdin=follower.stdout, stdout=subprocess.PIPE)
+    tail = read_to_the_end(bench, follower)
     rate = float(producer.communicate("\n")[0])
-    records, lost = totals_of(tail.communicate()[0], format_)
+    records, lost = totals_of(tail, format_)
     _, status, usage = os.wait4(follower.pid, 0)
 
     bench.check(status == 0 and records + lost == spans, "every span is written or counted as lost")
@@ -58,9 +63,8 @@ def export(bench: Bench) -> None:
                     [str(bench.telem), "trace", f"job:{count}", "--format", format_]
                     for count in counts}
         for count, command in zip(counts, commands.values()):
-            last_line = subprocess.run(command, stdout=subprocess.PIPE,
-                                       check=True).stdout[-200:].splitlines()[-1].decode()
-            bench.check(totals_of(last_line, format_) == (count, 0), "every span is exported")
+            tail = read_to_the_end(bench, bench.spawn(*command, stdout=subprocess.PIPE))
+            bench.check(totals_of(tail, format_) == (count, 0), "every span is exported")
         bench.measure({name: functools.partial(wall_ms, *command)
                        for name, command in commands.items()}, unit="ms", rounds=7)
         few, many = commands

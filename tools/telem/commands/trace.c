@@ -1,7 +1,6 @@
 #include "trace/trace.h"
 
-#include <errno.h>
-#include <unistd.h>
+#include <fcntl.h>
 
 #include "cli/attach.h"
 #include "cli/command.h"
@@ -9,30 +8,30 @@
 #include "format/units.h"
 #include "trace/destination.h"
 
+enum { PIPE_BYTES = 1 << 20 };
+
 static bool until_ended_or_interrupted(void *context, bool running)
 {
     (void)context;
     return running && interrupt_sleep_until(0);
 }
 
-static int export_to(const struct output *output, telem_reader *reader,
+static int export_to(struct output *output, telem_reader *reader,
                      const struct trace_options *options)
 {
     const char *name = output->path ? output->path : "standard output";
-    int fd = dup(output->fd);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
+    FILE *file = output_stream(output);
     struct trace_totals totals;
     telem_error error;
 
     if (!file)
-        return fail("cannot write to %s: %s", name, strerror(errno));
-    /* The exporter writes in large pieces. */
+        return STATUS_ERROR;
+    /* The exporter writes in large pieces, each of which would fill a pipe of the usual size. */
     (void)setvbuf(file, NULL, _IONBF, 0);
+    (void)fcntl(output->fd, F_SETPIPE_SZ, PIPE_BYTES);
 
     int status = trace_write(reader, file, options, &totals, &error);
-    bool write_failed = ferror(file);
-    (void)fclose(file);
-    if (status < 0 && write_failed)
+    if (status < 0 && ferror(file))
         return fail("cannot write to %s: %s", name, strerror(-status));
     if (status < 0)
         return fail("%s", error.message);
@@ -46,8 +45,7 @@ static int export_to(const struct output *output, telem_reader *reader,
 static int run(const struct arguments *arguments)
 {
     const char *path = option_value(arguments, "output");
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    int format = extension && strcmp(extension, ".jsonl") == 0 ? TRACE_JSONL : TRACE_CHROME;
+    int format = trace_format_for(path);
     struct trace_options options = {0};
     struct output output;
 

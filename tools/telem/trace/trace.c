@@ -14,9 +14,8 @@ enum {
     DRAIN_BYTES = 1 << 16,
     /* A default ring lasts 8 ms at a million spans a second. */
     POLL_INTERVAL_NS = 2000000,
-    REFRESH_INTERVAL_NS = 10000000,
-    /* In a crowded directory, looking for new processes takes at most one part in so many. */
-    REFRESH_SHARE = 10,
+    /* Looking for new processes takes at most one part in so many of the time. */
+    REFRESH_SHARE = 50,
 };
 
 struct described_process {
@@ -39,6 +38,13 @@ struct exporter {
     FILE *file;
     int failure; /* -errno of the first write that failed */
 };
+
+enum trace_format trace_format_for(const char *path)
+{
+    const char *extension = path ? strrchr(path, '.') : NULL;
+
+    return extension && strcmp(extension, ".jsonl") == 0 ? TRACE_JSONL : TRACE_CHROME;
+}
 
 static void drain(struct exporter *exporter)
 {
@@ -120,6 +126,15 @@ static int write_batch(struct exporter *exporter, telem_error *error)
     return 0;
 }
 
+/* Unlike the time that passes, this does not grow while others have the processor. */
+static uint64_t processor_ns(void)
+{
+    struct timespec spent;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+    return (uint64_t)spent.tv_sec * NS_PER_SECOND + (uint64_t)spent.tv_nsec;
+}
+
 static void sleep_until(uint64_t time_ns)
 {
     struct timespec until = clock_timespec(time_ns);
@@ -132,7 +147,7 @@ static int follow(struct exporter *exporter, const struct trace_options *options
                   telem_error *error)
 {
     const telem_process *oldest = telem_reader_process(exporter->reader, 0);
-    uint64_t refresh_due_ns = clock_now_ns() + REFRESH_INTERVAL_NS;
+    uint64_t refresh_due_ns = 0;
 
     /* A span that ends later can have started at any time. */
     if (oldest)
@@ -149,10 +164,12 @@ static int follow(struct exporter *exporter, const struct trace_options *options
         uint64_t now_ns = clock_now_ns();
         if (now_ns < refresh_due_ns)
             continue;
+
+        uint64_t spent_ns = processor_ns();
         status = telem_reader_refresh(exporter->reader, error);
         if (status < 0)
             return status;
-        refresh_due_ns = now_ns + REFRESH_INTERVAL_NS + REFRESH_SHARE * (clock_now_ns() - now_ns);
+        refresh_due_ns = now_ns + REFRESH_SHARE * (processor_ns() - spent_ns);
     }
     /* A job may have gained a process since the last look. Others would only lose theirs. */
     oldest = telem_reader_process(exporter->reader, 0);

@@ -8,6 +8,9 @@
 
 enum trace_format { TRACE_CHROME, TRACE_JSONL };
 
+/* JSON Lines for a name that ends in .jsonl; else, and for NULL, Chrome trace JSON. */
+enum trace_format trace_format_for(const char *path);
+
 /* All zero means everything that the rings hold, once, as Chrome trace JSON. */
 struct trace_options {
     enum trace_format format;
