@@ -123,8 +123,11 @@ int shm_directory_each(int directory, bool (*visit)(const char *name, void *cont
 int shm_file_lock(int fd)
 {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    struct stat status;
 
-    return fcntl(fd, F_OFD_SETLK, &lock) == 0 ? 0 : -errno;
+    if (fcntl(fd, F_OFD_SETLK, &lock) != 0)
+        return errno == EAGAIN ? -ESTALE : -errno;
+    return fstat(fd, &status) == 0 && status.st_nlink == 0 ? -ESTALE : 0;
 }
 
 int shm_file_is_live(int fd)

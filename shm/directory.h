@@ -51,7 +51,10 @@ int shm_directory_open(const char *path, unsigned create_mode);
 int shm_directory_each(int directory, bool (*visit)(const char *name, void *context),
                        void *context);
 
-/* Makes the file live for as long as this description is open or mapped. */
+/*
+ * Makes a new file live for as long as this description is open or mapped. -ESTALE: someone who was
+ * pruning took it for abandoned, so make another.
+ */
 int shm_file_lock(int fd);
 
 /* 1 if it is live, else 0, or -errno. */

@@ -135,6 +135,23 @@ static bool is_hold(const char *name)
     return strcmp(name, expected) == 0;
 }
 
+/*
+ * Its maker may be just about to lock it. Under this read lock that fails, and after it the maker
+ * finds the file unlinked; either way it makes another.
+ */
+static void remove_unowned(int directory, const char *name)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    struct stat status;
+    int fd = open_entry(directory, name);
+
+    if (fd < 0)
+        return;
+    if (fcntl(fd, F_OFD_SETLK, &lock) == 0 && fstat(fd, &status) == 0 && status.st_nlink > 0)
+        (void)unlinkat(directory, name, 0);
+    close(fd);
+}
+
 static bool sweep_entry(const char *name, void *context)
 {
     struct sweep *sweep = context;
@@ -150,9 +167,7 @@ static bool sweep_entry(const char *name, void *context)
         if (faccessat(sweep->directory, segment_name, F_OK, 0) != 0 && errno == ENOENT)
             (void)shm_file_remove(sweep->directory, &segment.file);
     } else if (shm_file_parse(name, SHM_NEW_SUFFIX, &segment.file) || is_hold(name)) {
-        /* A maker that loses its file between making and locking it must make another. */
-        if (!entry_is_live(sweep->directory, name))
-            (void)unlinkat(sweep->directory, name, 0);
+        remove_unowned(sweep->directory, name);
     }
     return true;
 }

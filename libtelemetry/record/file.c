@@ -23,7 +23,8 @@
 #define KEPT_BYTES ((uint64_t)256 << 20)
 #define KEPT_SHARE_OF_FILE_SYSTEM 4
 #define SMALLEST_MAPPING ((size_t)1 << 20)
-#define CREATE_TRIES 16
+#define FORKED_TRIES 16
+#define PRUNED_TRIES 1000
 
 /* Forks begun and ended. Sequentially consistent, to order them against open(). */
 static unsigned forks_begun;
@@ -95,9 +96,14 @@ static int back(const struct file *file, uint64_t from, uint64_t to)
     if (result == -EINVAL)
         result = allocate(file, from, bytes);
     /* Pages that did fit go back, so that something smaller can have them. */
-    if (result != 0)
+    if (result != 0) {
         (void)madvise(start, bytes, MADV_REMOVE);
-    return result;
+        return result;
+    }
+    /* Until it is written, an allocated page still looks like a hole to a reader. */
+    for (size_t at = 0; at < bytes; at += page_bytes())
+        ((volatile char *)start)[at] = 0;
+    return 0;
 }
 
 int file_claim(struct file *file, uint64_t end)
@@ -204,7 +210,6 @@ static int make_locked_mapping(struct file *file, int directory, const telem_opt
 {
     char name[SHM_FILE_NAME_BYTES];
     size_t size = permitted_size(options->segment_bytes);
-    struct stat status;
 
     if (size == 0)
         return -EFBIG;
@@ -220,9 +225,6 @@ static int make_locked_mapping(struct file *file, int directory, const telem_opt
 
     if (result == 0 && fchmod(fd, options->group_readable ? 0640 : 0600) != 0)
         result = -errno;
-    /* Someone who was pruning may have come between the open and the lock. */
-    if (result == 0 && fstat(fd, &status) == 0 && status.st_nlink == 0)
-        result = -ESTALE;
     if (result == 0)
         result = map(file, fd, size);
     close(fd);
@@ -237,7 +239,8 @@ static int make_unshared_mapping(struct file *file, int directory, const telem_o
         int result = make_locked_mapping(file, directory, options);
         bool forked = __atomic_load_n(&forks_begun, __ATOMIC_SEQ_CST) != ended_before;
 
-        if (tries == CREATE_TRIES || (result == 0 ? !forked : result != -ESTALE))
+        if (result == 0 ? !forked || tries >= FORKED_TRIES
+                        : result != -ESTALE || tries == PRUNED_TRIES)
             return result;
         file_abandon(file);
     }

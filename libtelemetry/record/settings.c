@@ -132,13 +132,13 @@ static void override_text(struct settings *settings, const char **text, const ch
 
 static void override_keep(struct settings *settings)
 {
-    static const char *const words[] = {"changed", "always", "never"};
+    static const char *const words[][2] = {{"changed", ""}, {"always", "1"}, {"never", "0"}};
     const char *value = variable("TELEM_KEEP");
 
     if (!value)
         return;
     for (unsigned keep = 0; keep <= TELEM_KEEP_NEVER; keep++) {
-        if (strcasecmp(value, words[keep]) == 0) {
+        if (strcasecmp(value, words[keep][0]) == 0 || strcmp(value, words[keep][1]) == 0) {
             settings->options.keep = (telem_keep)keep;
             return;
         }
