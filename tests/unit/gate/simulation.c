@@ -38,9 +38,10 @@ static struct samples simulate(unsigned short seed[3], double slowdown)
 }
 
 /* The trials that fail; with a `culprit`, those that fail and name it first. */
-static int count_failures(unsigned short seed[3], double slowdown, const char *culprit)
+static int count_failures(unsigned short seed[3], double slowdown, double threshold,
+                          const char *culprit)
 {
-    const struct comparison_options options = {.threshold = DEFAULT_THRESHOLD};
+    const struct comparison_options options = {.threshold = threshold};
     int failures = 0;
 
     for (int trial = 0; trial < TRIALS; trial++) {
@@ -60,15 +61,22 @@ static int count_failures(unsigned short seed[3], double slowdown, const char *c
 
 Test(simulation, at_most_3_percent_of_unchanged_comparisons_fail, .timeout = 200)
 {
-    int alarms = count_failures((unsigned short[]){1, 2, 3}, 1, NULL);
+    int alarms = count_failures((unsigned short[]){1, 2, 3}, 1, DEFAULT_THRESHOLD, NULL);
 
     cr_log_info("%d false alarms in %d trials", alarms, TRIALS);
     cr_expect_leq(alarms, TRIALS * 3 / 100);
 }
 
+/* 0.05 of the trials are expected at most, and twice that is past chance. Uncorrected, most fail.
+ */
+Test(simulation, the_correction_alone_keeps_false_alarms_rare, .timeout = 200)
+{
+    cr_expect_leq(count_failures((unsigned short[]){7, 8, 9}, 1, 0, NULL), TRIALS * 10 / 100);
+}
+
 Test(simulation, a_10_percent_slowdown_is_named_in_at_least_95_percent, .timeout = 200)
 {
-    int caught = count_failures((unsigned short[]){4, 5, 6}, 1.10, "t17");
+    int caught = count_failures((unsigned short[]){4, 5, 6}, 1.10, DEFAULT_THRESHOLD, "t17");
 
     cr_log_info("caught in %d of %d trials", caught, TRIALS);
     cr_expect_geq(caught, TRIALS * 95 / 100);

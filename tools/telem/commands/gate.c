@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "format/gate/numbers.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 static bool read_threshold(const char *word, double *threshold)
@@ -56,10 +57,22 @@ void remark_on_errors(const struct samples *samples, const char *source)
     }
 }
 
+/* A large snapshot's JSON tree is freed in one go. glibc would put off merging its pieces and then
+ * walk them again, out of the cache, at a cost that grows faster than the snapshot. */
+static void merge_freed_memory_at_once(void)
+{
+#ifdef M_MXFAST
+    mallopt(M_MXFAST, 0);
+#endif
+}
+
 bool load_samples(struct samples *samples, const char *path)
 {
     struct text_file file = {0};
     telem_error error;
+
+    merge_freed_memory_at_once();
+
     bool loaded = text_file_read(&file, path, SAMPLE_FILE_LIMIT_MIB, &error) &&
                   samples_parse(samples, &file, &error);
 
