@@ -1,0 +1,14 @@
+test_programs += {
+  'record-producer': {'sources': files('producer.c'), 'dependencies': [telemetry_dep]},
+  'record-loader': {'sources': files('loader.c'), 'dependencies': [threads_dep, dependency('dl')]},
+}
+
+record_plugin = shared_module('record-plugin', 'plugin.c', dependencies: telemetry_dep)
+
+criterion_tests += {'record': {
+  'sources': files('own.c', 'clock_test.c', 'fork_test.c', 'life_test.c', 'registry_test.c',
+    'space_test.c', 'storages_test.c', 'threads_test.c'),
+  'dependencies': [telemetry_dep, reader_dep, threads_dep],
+  'c_args': ['-DPLUGIN_PATH="@0@"'.format(record_plugin.full_path())],
+  'depends': [record_plugin],
+}}

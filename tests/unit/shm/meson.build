@@ -1,0 +1,4 @@
+criterion_tests += {'shm': {
+  'sources': files('histogram_test.c', 'record_test.c', 'ring_test.c'),
+  'dependencies': [shm_dep],
+}}
