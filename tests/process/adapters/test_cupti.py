@@ -1,5 +1,6 @@
 """The CUDA adapter. But for the last test, programs/cupti_driver.c plays the GPU's driver."""
 
+import functools
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,19 @@ from support import TELEM, run, wait_until
 SAXPY = "void saxpy<float>(float*, int)"
 
 
+@functools.cache
+def cupti_runs():
+    return run(scenes("cupti"), "bare-cupti", status=None).returncode == 0
+
+
+def stand_in():
+    if not cupti_runs():
+        pytest.skip("this CUPTI crashes in its first call, as 13.2 does without an NVIDIA driver")
+    return scenes("cupti")
+
+
 def play(scene):
-    return Observed(scenes("cupti"), scene)
+    return Observed(stand_in(), scene)
 
 
 def test_kernel_records_are_decoded():
@@ -63,7 +75,7 @@ def test_waits_that_succeed_are_syncs_and_compiling_is_apart():
 
 
 def test_a_live_view_gets_a_half_empty_buffer_and_names_the_kernel_that_never_ends(spawn):
-    pid = paused(spawn(TELEM, "run", "--", scenes("cupti"), "hang"))
+    pid = paused(spawn(TELEM, "run", "--", stand_in(), "hang"))
     assert wait_until(lambda: live(pid).kernels(), "the adapter's flush") == {SAXPY: (1, 1)}
     seen = live(pid)
     assert (seen.open_spans(), seen.thread(pid)["last_kernel"]) == (["sync"], "spin()")

@@ -177,6 +177,14 @@ static void play_long_names(void)
     }
 }
 
+/* Without the adapter. */
+static void play_bare_cupti(void)
+{
+    const char *name;
+
+    REQUIRE(cuptiGetResultString(CUPTI_SUCCESS, &name) == CUPTI_SUCCESS);
+}
+
 static void play_held(void)
 {
     driver_init(DRIVER_HELD_BY_ANOTHER_TOOL);
@@ -199,6 +207,7 @@ const struct scene scenes[] = {
     {"waits", play_waits},
     {"hang", play_hang},
     {"long-names", play_long_names},
+    {"bare-cupti", play_bare_cupti},
     {"held", play_held},
     {"real", play_real},
     {NULL, NULL},
