@@ -4,6 +4,7 @@ import json
 import time
 
 from serving import HOSTILE, UNKNOWN, code_blocks
+from support import wait_until
 
 
 def ids_by_name(server):
@@ -87,3 +88,13 @@ def test_the_documented_examples_have_the_keys_of_real_answers(serve, produce):
                                (timeline, "timeline", "events")]:
         answer = server.json(f"/api/{path}")
         assert answer.keys() == example.keys() and answer[key][0].keys() == example[key][0].keys()
+
+
+def test_a_busy_process_leaves_the_timeline_bounded_and_a_stuck_thread_visible(serve, produce):
+    produce(TELEM_LAUNCH_RING_BYTES=1 << 20)("begin", "stuck")("churn")
+    server = serve()
+    wait_until(lambda: len(server.json("/api/timeline")["events"]) > 2000)
+    for _ in range(5):
+        *launches, stuck = server.json("/api/timeline")["events"]
+        assert (stuck["type"], stuck["name"]) == ("open", "stuck")
+        assert len(launches) <= 4000

@@ -5,10 +5,12 @@
 #include "format/escape.h"
 #include "web/recent.h"
 
+/* Events come oldest first, so those of a fast producer are dropped a batch at a time. */
 struct writer {
-    struct text *out;
+    struct text older;
+    struct text newer;
     uint64_t now_ns; /* starts count from here: a double holds only 104 days of uptime exactly */
-    size_t count;
+    size_t newer_count;
 };
 
 static void add_number(struct text *out, const char *key, uint64_t value)
@@ -34,13 +36,13 @@ static void add_values(struct text *out, const char *key, const telem_value *val
     text_add(out, "]");
 }
 
-static void add_event(struct writer *writer, const char *type, const telem_record *record)
+static void add_event(struct text *out, const char *type, const telem_record *record,
+                      uint64_t now_ns)
 {
     const telem_launch_record *launch = record->launch;
-    struct text *out = writer->out;
 
-    text_format(out, "%s{\"type\":\"%s\",\"start_ns\":%" PRId64, writer->count++ ? "," : "", type,
-                (int64_t)(record->time_ns - writer->now_ns));
+    text_format(out, ",{\"type\":\"%s\",\"start_ns\":%" PRId64, type,
+                (int64_t)(record->time_ns - now_ns));
     add_number(out, ",\"duration_ns\":", record->duration_ns);
     text_add(out, ",\"name\":");
     escape_json(out, record->name);
@@ -60,38 +62,35 @@ static void add_event(struct writer *writer, const char *type, const telem_recor
     text_add(out, "}");
 }
 
-static void add_record(void *writer, const telem_record *record)
+static void add_record(void *context, const telem_record *record, bool open)
 {
+    struct writer *writer = context;
     const char *type = record->type == TELEM_RECORD_LAUNCH ? "launch"
                        : record->type == TELEM_RECORD_SPAN ? "span"
                                                            : "mark";
 
-    add_event(writer, type, record);
-}
+    if (!open && writer->newer_count++ == RECENT_EVENTS) {
+        struct text dropped = writer->older;
 
-static void add_open_span(void *writer, const telem_process *process, const char *thread_name,
-                          const telem_open_span *span)
-{
-    telem_record so_far = {
-        .type = TELEM_RECORD_SPAN,
-        .process = process,
-        .tid = span->tid,
-        .thread_name = thread_name,
-        .time_ns = span->start_ns,
-        .duration_ns = span->elapsed_ns,
-        .name = span->name,
-    };
-
-    add_event(writer, "open", &so_far);
+        writer->older = writer->newer;
+        writer->newer = dropped;
+        writer->newer_count = 1;
+        text_clear(&writer->newer);
+    }
+    add_event(&writer->newer, open ? "open" : type, record, writer->now_ns);
 }
 
 int api_timeline(struct text *out, telem_reader *reader, uint64_t now_ns, telem_error *error)
 {
-    struct writer writer = {out, now_ns, 0};
-    struct recent_visitor visitor = {add_record, add_open_span, &writer};
+    struct writer writer = {.now_ns = now_ns};
+    int status = reader ? recent_visit(reader, add_record, &writer, error) : 0;
 
+    text_add(&writer.older, text_string(&writer.newer));
     text_format(out, "{\"now_ns\":%" PRIu64 ",\"events\":[", now_ns);
-    int status = reader ? recent_visit(reader, &visitor, error) : 0;
+    /* Every event starts with a comma. */
+    text_add(out, writer.older.length ? writer.older.data + 1 : "");
     text_add(out, "]}\n");
+    text_free(&writer.older);
+    text_free(&writer.newer);
     return status;
 }

@@ -7,6 +7,7 @@ page_files = files(
   'page/icon.svg',
   'page/index.html',
   'page/model.js',
+  'page/scales.js',
   'page/status.js',
   'page/style.css',
   'page/table.js',

@@ -6,17 +6,14 @@
 
 #define RECENT_EVENTS 2000
 
-struct recent_visitor {
-    void (*record)(void *context, const telem_record *record);
-    void (*open_span)(void *context, const telem_process *process, const char *thread_name,
-                      const telem_open_span *span);
-    void *context;
-};
+/* An `open` record stands for a span that has lasted `duration_ns` so far. */
+typedef void recent_visitor(void *context, const telem_record *record, bool open);
 
 /*
  * Visits, by their start, the launches, spans and marks that ended during the newest RECENT_EVENTS,
- * at most twice that many, and then the open spans. Returns 0 or -errno.
+ * or since: of a fast producer there can be many more. Then visits the open spans. Returns 0 or
+ * -errno.
  */
-int recent_visit(telem_reader *reader, const struct recent_visitor *visitor, telem_error *error);
+int recent_visit(telem_reader *reader, recent_visitor *visit, void *context, telem_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 // Line charts and the distribution: axes, and values under the pointer or the arrow keys.
 
 import { html, pathThrough, svg, Tooltip } from './dom.js';
+import { linear } from './scales.js';
 import * as units from './units.js';
 
 /** @typedef {import('./api.js').Bucket} Bucket */
@@ -84,28 +85,19 @@ export class Chart {
   }
 
   /**
-   * Starts afresh with a vertical axis that holds 0 and `values`, and returns its scale.
-   * @param {number[]} values
+   * Starts afresh with a vertical axis, and returns the y of a value on it.
+   * @param {import('./scales.js').Scale} scale
    * @param {units.Format} format
-   * @param {boolean} binary Ticks are round in powers of 1024.
    */
-  drawValueAxis(values, format, binary = false) {
-    const known = values.filter(Number.isFinite);
-    const least = Math.min(0, ...known);
-    const most = Math.max(0, ...known);
-    const rough = most / 4 - least / 4 || 1;
-    const base = binary && rough > 1024 ? 1024 ** Math.floor(Math.log2(rough) / 10) : 1;
-    const step = base * units.roundStep(rough / base);
-    const first = Math.floor(least / step);
-    const last = Math.max(first + 1, Math.ceil(most / step));
-    const ticks = Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step);
+  drawValueAxis({ ticks, place }, format) {
     /** @type {(value: number) => number} */
-    const toY = (value) => BOTTOM - ((value / step - first) / (last - first)) * (BOTTOM - TOP);
+    const toY = (value) => BOTTOM - place(value) * (BOTTOM - TOP);
+    const letters = Math.max(5, ...ticks.map((tick) => format(tick).length));
 
-    this.left = Math.min(110, 10 + LETTER_WIDTH * Math.max(5, ...ticks.map((tick) => format(tick).length)));
+    this.left = Math.min(110, 10 + LETTER_WIDTH * letters);
     this.right = this.host.clientWidth - RIGHT_MARGIN;
     this.plot.replaceChildren();
-    for (const tick of ticks.filter(Number.isFinite)) {
+    for (const tick of ticks) {
       const y = Math.round(toY(tick)) + 0.5;
       this.plot.append(svg('line', { class: 'grid', x1: this.left, x2: this.right, y1: y, y2: y }));
       this.label(tick ? format(tick) : '0', this.left - 7, y + 3.5, 'end');
@@ -128,21 +120,23 @@ export class Chart {
    * @param {number[]} ages Of the values, in seconds, oldest first.
    * @param {Series[]} series
    * @param {units.Format} format
+   * @param {(values: number[]) => import('./scales.js').Scale} scaleFor
+   * @param {boolean} stacked Each series is a band on top of those before it.
    */
-  drawLines(ages, series, format, binary = false) {
-    const toY = this.drawValueAxis(series.flatMap(({ values }) => values), format, binary);
+  drawLines(ages, series, format, scaleFor, stacked) {
+    const tops = series.map(({ values }, rank) => values.map((value, index) =>
+      series.slice(0, stacked ? rank : 0).reduce((sum, below) => sum + (below.values[index] || 0), value)));
+    const toY = this.drawValueAxis(scaleFor(tops.flat()), format);
     const span = Math.max(10, ages[0]);
     const step = span > 60 ? 30 : span > 25 ? 10 : 5;
     /** @type {(age: number) => number} */
     const toX = (age) => this.right - (age / span) * (this.right - this.left);
 
     for (let age = 0; age <= span; age += step) this.label(age ? `−${age} s` : 'now', toX(age), HEIGHT - 6);
-    for (const { colour, values } of series) {
+    for (const [rank, { colour }] of [...series.entries()].reverse()) {
       /** @type {[number, number][]} */
-      const points = values.map((value, index) => [toX(ages[index]), toY(value)]);
-      if (colour === series[0].colour) {
-        this.plot.append(svg('path', { class: `area ${colour}`, d: pathThrough(points, toY(0)) }));
-      }
+      const points = tops[rank].map((value, index) => [toX(ages[index]), toY(value)]);
+      if (stacked) this.plot.append(svg('path', { class: `area ${colour}`, d: pathThrough(points, toY(0)) }));
       this.plot.append(svg('path', { class: `curve ${colour}`, d: pathThrough(points) }));
     }
     /** @type {Stop[]} */
@@ -167,7 +161,7 @@ export class Chart {
     const widths = columns.map(([lowest, highest]) => Math.log1p((highest + 1 - lowest) / (lowest + 1)));
     const usualWidth = widths.reduce((sum, width, index) => sum + (width * columns[index][2]) / total, 0);
     const heights = columns.map(([, , count], index) => (count / total) * (usualWidth / widths[index]));
-    const toY = this.drawValueAxis(heights, (share) => `${units.count(100 * share)} %`);
+    const toY = this.drawValueAxis(linear(heights), (share) => `${units.count(100 * share)} %`);
     const from = Math.log10(columns[0][0] + 1) - 0.1;
     const to = Math.log10(columns[columns.length - 1][1] + 2) + 0.1;
     /** @type {(ns: number) => number} */

@@ -3,6 +3,7 @@
 import { Chart } from './chart.js';
 import { byId, colourOf, setChoices, setText } from './dom.js';
 import { percentile, titleOf } from './model.js';
+import { forDurations, linear } from './scales.js';
 import * as units from './units.js';
 
 /** @typedef {import('./model.js').Metric} Metric */
@@ -63,7 +64,7 @@ export class Charts {
     const chosen = model.metrics.get(this.rateKey) ?? (kernels.length ? undefined : all[0]);
     const choices = all.map(choiceOf);
 
-    if (kernels.length) choices.unshift([BUSIEST, 'Busiest kernels']);
+    if (kernels.length) choices.unshift([BUSIEST, 'Busiest kernels, stacked']);
     setChoices(this.rateSelect, choices, chosen?.key ?? BUSIEST);
     setText(byId('rate-title'), chosen?.kind === 'gauge' ? 'Level' : 'Rate');
     if (!all.length) {
@@ -77,7 +78,7 @@ export class Charts {
       values: model.history(metric, 'value'),
     }));
     this.rate.drawLines(ages, series, chosen?.kind === 'gauge' ? format : units.perSecond(format),
-      chosen?.unit === 'bytes');
+      (values) => linear(values, chosen?.unit === 'bytes'), true);
   }
 
   /**
@@ -99,7 +100,7 @@ export class Charts {
     this.percentiles.drawLines(
       ages,
       PERCENTILES.map(([name, colour]) => ({ name, colour, values: model.history(chosen, name) })),
-      units.duration);
+      units.duration, forDurations, false);
     this.distribution.drawDistribution(chosen.buckets, colourOf(titleOf(chosen)), [
       units.plural(chosen.timedCount, 'sample'),
       ...[50, 99].map((percent) => `p${percent} ${units.duration(percentile(chosen.buckets, percent))}`),

@@ -232,7 +232,7 @@ export class Timeline {
     const firstTick = Math.ceil(this.from / step) * step;
 
     pen.fillStyle = colour('quiet');
-    pen.fillText(`0 = end − ${units.duration(this.last - firstTick)}`, 0, AXIS / 2 - 1, GUTTER - 8);
+    pen.fillText(`0 is ${units.duration(this.last - firstTick)} before the end`, 0, AXIS / 2 - 1, GUTTER - 8);
     for (let index = 0; firstTick + index * step <= this.to; index++) {
       const x = Math.round(this.toX(firstTick + index * step));
       pen.fillStyle = colour('line');

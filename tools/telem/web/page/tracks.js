@@ -11,6 +11,9 @@ import { visible } from './units.js';
 // Past this, events of one track share its last row.
 const MOST_ROWS = 12;
 
+/** @type {(event: TimelineEvent) => number} */
+const endOf = (event) => event.start_ns + (event.duration_ns ?? 0);
+
 /** @param {TimelineEvent} event */
 function placeOf({ type, device, stream, thread, tid }) {
   const owner = thread ? visible(thread) : `thread ${tid}`;
@@ -28,6 +31,7 @@ function placeOf({ type, device, stream, thread, tid }) {
 export function layOut(events, pids) {
   const ranks = new Map([...pids.keys()].map((id, rank) => [id, rank]));
   const several = events.some((event) => event.process !== events[0].process);
+  const latest = events.reduce((most, event) => Math.max(most, endOf(event)), -Infinity);
   /** @type {Map<string, {order: number[], title: string, boxes: Box[]}>} */
   const groups = new Map();
 
@@ -40,7 +44,8 @@ export function layOut(events, pids) {
       boxes: [],
     };
     const title = visible(titleOf({ name: event.name ?? 'mark', precision: event.precision }));
-    group.boxes.push({ event, title, start: event.start_ns, end: event.start_ns + (event.duration_ns ?? 0), row: 0 });
+    const end = event.type === 'open' ? latest : endOf(event);
+    group.boxes.push({ event, title, start: event.start_ns, end, row: 0 });
     groups.set(key, group);
   }
 
