@@ -1,9 +1,11 @@
 #include <criterion/criterion.h>
+#include <inttypes.h>
 #include <math.h>
 
 #include <telemetry/types.h>
 
 #include "cli/duration.h"
+#include "format/text.h"
 #include "format/units.h"
 
 #define expect_quantity(call, expected)                                                            \
@@ -50,6 +52,21 @@ Test(units, what_is_unknown_is_a_dash_and_never_zero)
     expect_quantity(units_scaled(NAN, "ns"), "-");
     expect_quantity(units_rate(INFINITY, NULL), "-");
     expect_quantity(units_percent(NAN), "-");
+}
+
+Test(units, integers_are_written_as_printf_writes_them)
+{
+    struct text ours = {0};
+    struct text theirs = {0};
+
+    for (uint64_t i = 0; i < 1100; i++) {
+        text_add_u64(&ours, i);
+        text_add_u64(&ours, UINT64_MAX >> i % 64);
+        text_format(&theirs, "%" PRIu64 "%" PRIu64, i, UINT64_MAX >> i % 64);
+    }
+    cr_expect_str_eq(ours.data, theirs.data);
+    text_free(&ours);
+    text_free(&theirs);
 }
 
 Test(duration, is_read_as_people_type_it)

@@ -21,18 +21,11 @@ static bool keep_following(void *job, bool running)
     return job_is_running(job);
 }
 
-static enum trace_format format_for(const char *path)
-{
-    const char *extension = path ? strrchr(path, '.') : NULL;
-
-    return extension && strcmp(extension, ".jsonl") == 0 ? TRACE_JSONL : TRACE_CHROME;
-}
-
 static void follow(void *context, struct job *job, telem_reader *reader)
 {
     struct tracing *tracing = context;
     const struct trace_options options = {
-        .format = format_for(tracing->output.path),
+        .format = trace_format_for(tracing->output.path),
         .keep_following = keep_following,
         .context = job,
     };

@@ -13,13 +13,20 @@ void text_reserve(struct text *text, size_t extra)
 
 void text_add_u64(struct text *text, uint64_t value)
 {
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
     char digits[20];
     size_t first = sizeof(digits);
 
+    /* Two digits a division: traces are mostly numbers. */
     do {
-        digits[--first] = (char)('0' + value % 10);
-        value /= 10;
+        first -= 2;
+        memcpy(digits + first, pairs + value % 100 * 2, 2);
+        value /= 100;
     } while (value);
+    first += digits[first] == '0';
     text_add_bytes(text, digits + first, sizeof(digits) - first);
 }
 
