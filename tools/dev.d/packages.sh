@@ -6,9 +6,9 @@ BUILD_PACKAGES=(gcc g++ libc6-dev meson ninja-build pkgconf liburcu-dev libjson-
 TEST_PACKAGES=(libcriterion-dev git procps python3-pip python3-pytest python3-scipy
     python3-selenium python3-setuptools python3-wheel)
 # Outside programs that tests work with. A test whose peer is missing is skipped.
-TEST_PEERS=(abigail-tools chromium chromium-driver clang clblast-tests clpeak cmake cmark-gfm curl
-    ffmpeg gcc-aarch64-linux-gnu groff-base libc6-dev-arm64-cross libclang-rt-14-dev make
-    ocl-icd-opencl-dev pocl-opencl-icd qemu-user spin strace tmux valgrind)
+TEST_PEERS=(abigail-tools chromium chromium-driver chromium-sandbox clang clblast-tests clpeak cmake
+    cmark-gfm curl ffmpeg gcc-aarch64-linux-gnu groff-base libc6-dev-arm64-cross libclang-rt-14-dev
+    locales make ocl-icd-opencl-dev pocl-opencl-icd qemu-user spin strace tmux valgrind)
 BENCH_PACKAGES=(libpcp-mmv1-dev libpcp3-dev prometheus-cpp-dev zlib1g-dev libcurl4-openssl-dev
     libcivetweb-dev liblttng-ust-dev liblttng-ctl0 libkmod2 libpopt0 libxml2 ocl-icd-opencl-dev
     pocl-opencl-icd python3-scipy tmux)

@@ -12,6 +12,14 @@ def is_generated(folder, names):
             or (top and name.startswith("build"))]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_libraries_of_the_build():
+    """`meson test` points the loader at the build folder, which would hide a broken rpath."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("LD_LIBRARY_PATH", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def archive(tmp_path_factory):
     """What `meson dist` makes of the working tree."""

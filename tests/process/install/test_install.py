@@ -70,7 +70,7 @@ def test_telem_uses_the_libraries_beside_it_wherever_the_tree_is_moved(prefix, t
     assert version in run(moved / "bin/telem", "--version").stdout
 
 
-@pytest.mark.parametrize("defines", [[], ["-DTELEM_DISABLE"]], ids=["enabled", "disabled"])
+@pytest.mark.parametrize("defines", [[], ["-DTELEM_NO_INLINE"], ["-DTELEM_DISABLE"]], ids=str)
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_each_header_compiles_alone(prefix, tmp_path, compiler, defines):
     units = []

@@ -102,10 +102,8 @@ void support_small_tmpfs(size_t bytes)
     snprintf(options, sizeof options, "size=%zu,mode=0700", bytes);
     if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
         mount("tmpfs", support_dir(), "tmpfs", 0, options)) {
-        cr_log_warn("skipped %s: mounting a tmpfs needs root: %s", criterion_current_test->name,
-                    strerror(errno));
         support_teardown();
-        cr_skip_test("may not mount a tmpfs");
+        cr_skip_test("mounting a tmpfs needs root");
     }
 }
 

@@ -1,5 +1,5 @@
 support_dep = declare_dependency(
-  link_with: static_library('support', 'directory.c', 'process.c',
+  link_whole: static_library('support', 'directory.c', 'process.c', 'skips.c',
     c_args: ['-DBUILD_DIR="@0@"'.format(meson.project_build_root())],
     dependencies: criterion_dep),
   include_directories: [root_include, include_directories('..')],

@@ -3,6 +3,7 @@
  *
  *     TestSuite(window, .init = support_setup, .fini = support_teardown, .timeout = 60);
  *
+ * cr_skip_test("why") shows its reason.
  * A helper that cannot do its job fails the test, so call none in a forked child.
  */
 #ifndef TESTS_SUPPORT_H
