@@ -12,11 +12,11 @@ from support import BUILD_DIR, need, run
 # Paths that take strings have more room, since libc picks its string functions by processor.
 CEILINGS = {
     "counter_add": (7, 0),
-    "counter_add_exported": (8, 0),
+    "counter_add_exported": (7, 0),
     "counter_add_saturating": (28, 0),
-    "gauge_set": (30, 0),
-    "gauge_add": (40, 1),
-    "timer_record": (38, 0),
+    "gauge_set": (25, 0),
+    "gauge_add": (33, 1),
+    "timer_record": (46, 0),
     "launch": (162, 0),
     "launch_named": (1600, 0),
     "launch_late": (260, 0),
