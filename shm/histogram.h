@@ -43,9 +43,9 @@ static inline uint64_t shm_bucket_highest(unsigned bucket)
  * Owner thread only. Counts a sample in the bucket whose count is word `bucket` of the segment.
  *
  * That word is known only late, and where the processor lets no load pass a store whose address is
- * open, adding to it at once would stall all that follows: half the cost of a span. So the newest
- * sample is only noted in `*owed`, as the low half of its bucket's count << 32 | `bucket`, and the
- * next sample pays it in.
+ * open, adding to it at once would stall all that follows: a third of the cost of a span. So the
+ * newest sample is only noted in `*owed`, as the low half of its bucket's count << 32 | `bucket`,
+ * and the next sample pays it in.
  */
 static inline void shm_histogram_count(uint64_t *segment, uint64_t *owed, shm_ref bucket)
 {
