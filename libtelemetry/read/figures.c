@@ -7,16 +7,6 @@
 #include "shm/errors.h"
 #include "shm/histogram.h"
 
-enum { ENTRIES_AHEAD = 12 };
-
-/* Sorted order jumps about in memory, where the processor cannot guess what comes next. */
-static void entry_prefetch(const struct entry *entry)
-{
-    __builtin_prefetch(entry);
-    __builtin_prefetch((const char *)entry + SHM_CACHE_LINE);
-    __builtin_prefetch(&entry->hash);
-}
-
 /* Writes the buckets that gained between two totals, and returns their number. */
 static size_t gained_buckets(const struct interval *interval, struct metric_total now,
                              struct metric_total before, telem_bucket *gained)
@@ -75,8 +65,6 @@ static bool copy_metrics(telem_snapshot *snapshot, const struct interval *interv
         size_t most = part->totals.metrics[entry->number].bucket_count;
         telem_bucket *buckets = most ? arena_alloc(&snapshot->arena, most, sizeof(*buckets)) : NULL;
 
-        if (i + ENTRIES_AHEAD < count)
-            entry_prefetch(part->order[i + ENTRIES_AHEAD]);
         if (most && !buckets)
             return false;
         fill_metric(&metrics[i], entry, interval, buckets);
@@ -93,8 +81,6 @@ static bool merge_metrics(struct merge *merge, const struct interval *interval, 
         const struct entry *entry = interval->part->order[i];
         telem_metric metric;
 
-        if (i + ENTRIES_AHEAD < interval->part->totals.head.metric_count)
-            entry_prefetch(interval->part->order[i + ENTRIES_AHEAD]);
         fill_metric(&metric, entry, interval, buckets);
         if (!merge_add(merge, &metric, entry->hash, running))
             return false;

@@ -178,8 +178,7 @@ int segment_update(struct segment *segment, telem_error *error)
     struct update update = {segment, segment->saved ? 0 : examine_file(segment)};
     int status = segment_guarded(segment, read_header, &update, error);
 
-    if (segment->fd >= 0 &&
-        (segment->process.state != TELEM_STATE_RUNNING || !descriptor_is_spare(segment->fd, 1))) {
+    if (segment->fd >= 0 && segment->process.state != TELEM_STATE_RUNNING) {
         close(segment->fd);
         segment->fd = -1;
     }

@@ -156,7 +156,13 @@ static int open_image(struct segment *segment, const struct image *image, telem_
         status = segment_guarded(segment, find_last_moment, &search, error);
         free(search.buffer.items);
     }
-    return status ? status : segment_update(segment, error);
+    if (!status)
+        status = segment_update(segment, error);
+    if (segment->fd >= 0 && !descriptor_is_spare(segment->fd, 1)) {
+        close(segment->fd);
+        segment->fd = -1;
+    }
+    return status;
 }
 
 static int add_image(const struct image *image, struct list *segments, telem_error *error)

@@ -7,21 +7,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "error.h"
+#include "lock.h"
 #include "shm/directory.h"
 
 #define FOLDER_SUFFIX (&SHM_WINDOWS_SUFFIX[sizeof(SHM_SEGMENT_SUFFIX) - 1])
 #define OPEN_FLAGS (O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
 enum {
-    LOCK_SECONDS = 5,
-    SHORTEST_PAUSE_US = 20,
-    LONGEST_PAUSE_US = 1000,
     LONGEST_FILE_NAME = 200,
     MOST_PINS = 8,
     SPARE_QUARTERS = 3,
@@ -192,26 +188,6 @@ static int open_file(struct segment *segment, const char *path, const char *name
     return fd;
 }
 
-/* flock() has no time-out, and an alarm is not a library's to use. */
-static int lock_file(int fd)
-{
-    struct timespec start = {0};
-    struct timespec now;
-
-    for (unsigned pause_us = SHORTEST_PAUSE_US; flock(fd, LOCK_EX | LOCK_NB);) {
-        if (errno != EWOULDBLOCK && errno != EINTR)
-            return -errno;
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        if (pause_us == SHORTEST_PAUSE_US)
-            start = now;
-        if (now.tv_sec - start.tv_sec - (now.tv_nsec < start.tv_nsec) >= LOCK_SECONDS)
-            return -ETIMEDOUT;
-        usleep(pause_us);
-        pause_us += pause_us < LONGEST_PAUSE_US ? pause_us : 0;
-    }
-    return 0;
-}
-
 /* A mapping holds the lock as well as a descriptor does, and there can be thousands of them. */
 static void trade_descriptor(struct window *window)
 {
@@ -276,7 +252,7 @@ int window_open(struct window *window, struct segment *segment, const char *name
         return fail_memory(error);
 
     int fd = open_file(segment, window->path, name, use == WINDOW_READ ? O_RDONLY : O_RDWR);
-    int status = fd < 0 ? fd : use == WINDOW_READ ? 0 : lock_file(fd);
+    int status = fd < 0 ? fd : use == WINDOW_READ ? 0 : lock_acquire(fd);
 
     if (status == -ENOENT && use == WINDOW_READ)
         return 0;
@@ -324,7 +300,7 @@ void window_close(struct window *window)
         munmap(window->mapping, 1);
     } else if (window->locked) {
         /* Closing is not enough if a fork has copied the descriptor. */
-        flock(window->fd, LOCK_UN);
+        lock_release(window->fd);
         close(window->fd);
     }
     *window = (struct window){0};
