@@ -60,7 +60,7 @@ static int make_hold(telem_job *job)
     shm_hold_name(job->hash, name);
     if (is_held(job, name))
         return -EBUSY;
-    for (int tries = 0; status == -ENOENT && tries < HOLD_TRIES; tries++) {
+    for (int tries = 0; (status == -ENOENT || status == -ESTALE) && tries < HOLD_TRIES; tries++) {
         job->hold = openat(job->directory, draft, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
         if (job->hold < 0)
             return -errno;

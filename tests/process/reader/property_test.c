@@ -152,7 +152,8 @@ Test(property, percentiles_are_within_3_2_percent_of_the_sorted_samples)
 
         const telem_metric *read = metric(take_and_reset(reader, "w"), TELEM_KIND_TIMER, "t");
         for (size_t i = 0; i < sizeof(thousandths) / sizeof(*thousandths); i++) {
-            double exact = (double)samples[SAMPLES * thousandths[i] / 1000 - 1];
+            int rank = SAMPLES * thousandths[i] / 1000;
+            double exact = (double)samples[rank - 1];
             double found = (double)telem_metric_percentile(read, thousandths[i] / 10.0);
 
             cr_assert(fabs(found - exact) <= 0.032 * exact, "distribution %d: %g, not %g",

@@ -112,7 +112,8 @@ Test(window, a_stopped_resetter_times_others_out_and_a_killed_one_leaves_the_win
             raise(SIGSTOP);
         _exit(1);
     }
-    cr_assert(waitpid(resetter, &status, WUNTRACED) == resetter && WIFSTOPPED(status));
+    cr_assert(resetter > 0 && waitpid(resetter, &status, WUNTRACED) == resetter &&
+              WIFSTOPPED(status));
     int waited = telem_reader_reset(reader, "w", &error);
     int other = telem_reader_reset(reader, "other", NULL);
     const telem_snapshot *meanwhile = take(reader, "w");
@@ -128,29 +129,36 @@ Test(window, a_stopped_resetter_times_others_out_and_a_killed_one_leaves_the_win
     EXPECT_EQUAL(sequence(repeated), 1);
 }
 
+static void reset_for_ever(telem_reader *reader)
+{
+    while (telem_reader_reset(reader, "w", NULL) == 0)
+        continue;
+    _exit(1);
+}
+
 Test(window, resetters_killed_at_random_moments_leave_a_whole_baseline)
 {
     struct support_child *producer = start("app");
     telem_reader *reader = attach("app", 0);
     uint64_t random = 1;
     uint64_t committed = 0;
+    telem_error error;
+    int status;
 
     for (int round = 0; round < 100; round++) {
         tell(producer, "add steps 1");
         tell(producer, "time timer%d %d", round, round);
         pid_t resetter = fork();
-        while (resetter == 0)
-            telem_reader_reset(reader, "w", NULL);
+        if (resetter == 0)
+            reset_for_ever(reader);
+        cr_assert_gt(resetter, 0);
         usleep(next_random(&random) % 2000);
-        const telem_snapshot *racing = telem_snapshot_take(reader, "w", 0, NULL);
+        telem_snapshot *racing = telem_snapshot_take(reader, "w", 0, &error);
         kill(resetter, SIGKILL);
-        waitpid(resetter, NULL, 0);
+        cr_assert(waitpid(resetter, &status, 0) == resetter && WIFSIGNALED(status));
         const telem_snapshot *left = take_and_reset(reader, "w");
 
-        cr_assert_leq(
-            counter(keep((telem_snapshot *)racing, &(telem_error){0, "a racing read failed"}),
-                    "steps"),
-            1);
+        cr_assert_leq(counter(keep(racing, &error), "steps"), 1);
         EXPECT_EQUAL(counter(left, "steps"), sequence(left) == committed);
         committed = sequence(left) + 1;
     }

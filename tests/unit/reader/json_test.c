@@ -104,6 +104,8 @@ Test(json, a_decimal_comma_in_the_locale_changes_nothing)
         support_teardown();
         cr_skip_test("cannot make a locale");
     }
+    /* With it set, glibc leaks in each newlocale(). */
+    unsetenv("LOCPATH");
     cr_assert_str_eq(localeconv()->decimal_point, ",");
     expect_written(parse(HEAD ",'gauges':[{'name':'g','value':1.5}]}"), "'value':1.5}");
 }
