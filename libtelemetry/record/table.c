@@ -40,19 +40,47 @@ static const struct rcu_flavor_struct no_grace_periods = {
     .barrier = nothing,
 };
 
+/* Most parts are a few letters, for which a call to libc costs more than the work. */
+#define SHORT_TEXT 8
+
 bool table_hash(struct process *process, struct key *key)
 {
-    key->hash = key->space;
+    uint64_t hash = key->space;
+
     for (uint32_t i = 0; i < key->count; i++) {
-        size_t length = key->parts[i] ? strnlen(key->parts[i], TELEM_MAX_STRING + 1) : 0;
+        const char *text = key->parts[i] ? key->parts[i] : "";
+        uint64_t start = 0;
+        size_t at = 0;
+
+        for (; at < SHORT_TEXT && text[at]; at++)
+            start = start << CHAR_BIT | (unsigned char)text[at];
+        hash = hash_word(hash, start);
+        if (at < SHORT_TEXT)
+            continue;
+
+        size_t length = strnlen(text, TELEM_MAX_STRING + 1);
 
         if (length > TELEM_MAX_STRING) {
             process_error(process, SHM_ERROR_NAME_TOO_LONG);
             return false;
         }
-        key->hash = hash_text(key->hash, key->parts[i], length);
+        hash = hash_text(hash, text + at, length - at);
     }
+    key->hash = hash_word(hash, 0);
     return true;
+}
+
+static bool same_text(const char *left, const char *right)
+{
+    if (!left || !right)
+        return left == right;
+    for (size_t at = 0; at < SHORT_TEXT; at++) {
+        if (left[at] != right[at])
+            return false;
+        if (!left[at])
+            return true;
+    }
+    return strcmp(left + SHORT_TEXT, right + SHORT_TEXT) == 0;
 }
 
 static int matches(struct cds_lfht_node *node, const void *wanted)
@@ -65,10 +93,7 @@ static int matches(struct cds_lfht_node *node, const void *wanted)
         held->count != key->count)
         return false;
     for (uint32_t i = 0; i < key->count; i++) {
-        const char *left = held->parts[i];
-        const char *right = key->parts[i];
-
-        if (left && right ? strcmp(left, right) != 0 : left != right)
+        if (!same_text(held->parts[i], key->parts[i]))
             return false;
     }
     return true;

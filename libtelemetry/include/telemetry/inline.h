@@ -30,6 +30,12 @@ static inline void telem_cell_add(uint64_t *cell, uint64_t amount) /* NOLINT(*-n
 
 TELEM_END_DECLS
 
+#ifdef __cplusplus
+#define TELEM_CELL(id) static_cast<uint64_t *>(telem_cells_v1[id])
+#else
+#define TELEM_CELL(id) ((uint64_t *)telem_cells_v1[id])
+#endif
+
 #define TELEM_IS_ON (!__atomic_load_n(&telem_cells_v1[-1], __ATOMIC_RELAXED))
 
 #ifdef TELEM_DISABLE

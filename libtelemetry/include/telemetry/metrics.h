@@ -69,7 +69,7 @@ static inline void telem_counter_add_inline(telem_counter counter, uint64_t amou
     (void)counter;
     (void)amount;
 #else
-    uint64_t *cell = (uint64_t *)telem_cells_v1[counter.id];
+    uint64_t *cell = TELEM_CELL(counter.id);
 
     if (__builtin_expect(!!cell, 1))
         telem_cell_add(cell, amount);
