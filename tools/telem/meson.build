@@ -25,6 +25,9 @@ telem_lib_dep = declare_dependency(link_whole: telem_lib, include_directories: t
 telem = executable('telem', 'main.c',
   dependencies: telem_lib_dep,
   install: true,
+  # Otherwise the run path ends in "read", the linker stores the symbol read() inside it, and
+  # installing, which overwrites the path in place, destroys that name.
+  build_rpath: '$ORIGIN/.',
   install_rpath: '$ORIGIN' / bindir_to_libdir)
 
 # The man page and completion are printed by programs, which a cross build cannot run.
