@@ -1,5 +1,7 @@
 """telem save: a copy reads as its segments did."""
 
+import os
+import random
 import shutil
 from pathlib import Path
 
@@ -60,7 +62,8 @@ def assert_whole(lines: list[Json], snapshot: Json) -> None:
     assert indexes == list(range(lost, lost + len(indexes)))
     assert {line["name"] for line in lines if line["type"] == "span"} <= {"flood"}
     assert pick(snapshot["kernels"][0], "name", "total_ns") == ("tick", 0)
-    assert snapshot["kernels"][0]["count"] == len(snapshot["launches"]) + snapshot["dropped"]["launches"]
+    assert snapshot["kernels"][0]["count"] == (
+        len(snapshot["launches"]) + snapshot["dropped"]["launches"])
 
 
 def test_copies_of_a_producer_at_full_speed_are_whole(spawn: Spawn, tmp_path: Path) -> None:
@@ -90,3 +93,22 @@ def test_failures_are_explained(tmp_path: Path) -> None:
     assert "-o FILE" in run(TELEM, "save", scene.name, status=2).stderr
     assert "No space left" in run(TELEM, "save", scene.name, "-o", "/dev/full", status=2).stderr
     assert str(path) in run(TELEM, "report", path, status=2).stderr
+
+
+def test_a_damaged_copy_is_read_or_refused_but_crashes_nothing(tmp_path: Path) -> None:
+    for scene in "details", "sessions", "submissions", "hostile":
+        play(scene, 300, TELEM_JOB="all")
+    path = Path(save(Target("job:all"), tmp_path / "copy").name)
+    intact = path.read_bytes()
+    meaningful = [at for at, byte in enumerate(intact) if byte]
+    chance = random.Random(1)
+    statuses = set()
+
+    for _ in range(600 if os.environ.get("TELEM_SOAK") else 30):
+        damaged = bytearray(intact)
+        for at in chance.sample(meaningful, 3):
+            damaged[at] = chance.choice([0, 255, intact[at] - 1, chance.randrange(256)])
+        path.write_bytes(damaged)
+        for command in ["trace"], ["report"], ["save", "-o", "/dev/null"]:
+            statuses.add(run(TELEM, *command, path, status=None).returncode)
+    assert statuses == {0, 2}

@@ -293,7 +293,7 @@ def test_bad_arguments_leave_the_output_alone(tmp_path: Path, options: list[str]
 def import_with_devtools(target: Target, path: Path) -> list[Json]:
     modules = SOURCE_DIR / "tools/dev.d/node_modules"
     if not (modules / "@paulirish/trace_engine").exists():
-        pytest.skip("the npm package @paulirish/trace_engine is not installed; run tools/dev setup")
+        pytest.skip("the npm package @paulirish/trace_engine is missing; run tools/dev test")
     target.text("trace", "-o", path)
     return parse_lines(run(need("node"), Path(__file__).with_name("import_trace.mjs"),
                            modules, path).stdout)
@@ -311,3 +311,19 @@ def test_chrome_devtools_imports_the_same_spans_and_durations(tmp_path: Path) ->
         if line.get("duration_ns") is not None)
     dot, = [entry for entry in imported if entry["name"] == "dot"]
     assert pick(dot, "parent", "thread") == ("forward", "main loop")
+
+
+def test_processes_with_one_pid_stay_apart() -> None:
+    in_a_namespace = [need("unshare"), "--pid", "--fork"]
+    if run(*in_a_namespace, "true", status=None).returncode:
+        pytest.skip("making a PID namespace needs root")
+    for scene in "guards", "training":
+        run(*in_a_namespace, SCENES, scene, env={"TELEM_JOB": "twins"})
+    events = Target("job:twins").events()
+    names = {event["pid"]: event["args"]["name"] for event in events
+             if event["name"] == "process_name"}
+
+    assert {event["name"]: names[event["pid"]] for event in events
+            if event["name"] in ("model", "step")} == {"model": "guards", "step": "training"}
+    assert {tuple(span["path"]) for span in Target("job:twins").report()["spans"]
+            if span["name"] == "forward"} == {("model", "forward"), ("step", "forward")}

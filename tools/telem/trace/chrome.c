@@ -126,14 +126,14 @@ static void open_event(struct chrome *chrome, struct event event)
     uint64_t origin_ns = track->clock ? track->clock->origin_ns : chrome->origin_ns;
     bool instant = event.duration_ns == TELEM_UNKNOWN;
     struct track_row *placed =
-        instant ? track->rows : tracks_place(&chrome->tracks, track, extent_of(&event, origin_ns));
+        instant ? NULL : tracks_place(&chrome->tracks, track, extent_of(&event, origin_ns));
     struct track_row *row = placed ? placed : track->rows;
 
     if (!event.name)
         event.name = event.category;
     if (!row->named)
         name_row(chrome, track, row);
-    if (!placed)
+    if (!placed && !instant)
         write_async_end(chrome, &event, origin_ns);
     start_event(chrome, event.name, event.category, track->pid, row->tid);
     write_time(out, event.time_ns, origin_ns);
