@@ -195,8 +195,6 @@ Test(target, an_attached_reader_keeps_reading_a_segment_that_was_unlinked)
 Test(target, two_processes_that_are_both_pid_1_stay_apart)
 {
     if (support_run(SUPPORT_ARGV("unshare", "--pid", "--fork", "true")).status) {
-        cr_log_warn(
-            "skipped two_processes_that_are_both_pid_1_stay_apart: PID namespaces need root");
         script_teardown();
         cr_skip_test("may not make a PID namespace");
     }
@@ -228,9 +226,8 @@ Test(target, a_directory_on_a_disk_draws_a_warning)
     cr_assert_null(telem_reader_remark(attach("app", 0), 0));
     snprintf(directory, sizeof(directory), "%s", support_program("segments-XXXXXX"));
     if (statfs(support_program(""), &system) || system.f_type == TMPFS_MAGIC) {
-        cr_log_warn("skipped a_directory_on_a_disk_draws_a_warning: the build is on a tmpfs");
         script_teardown();
-        cr_skip_test("no disk at hand");
+        cr_skip_test("the build is on a tmpfs, so there is no disk at hand");
     }
     cr_assert_not_null(mkdtemp(directory));
     setenv("TELEM_DIR", directory, 1);

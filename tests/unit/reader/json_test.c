@@ -99,10 +99,8 @@ Test(json, a_decimal_comma_in_the_locale_changes_nothing)
         SUPPORT_ARGV("localedef", "-c", "-i", support_scratch("source"), support_scratch("comma")));
     setenv("LOCPATH", support_scratch(""), 1);
     if (!setlocale(LC_NUMERIC, "comma")) {
-        cr_log_warn("skipped a_decimal_comma_in_the_locale_changes_nothing: localedef needs the "
-                    "package locales");
         support_teardown();
-        cr_skip_test("cannot make a locale");
+        cr_skip_test("localedef cannot make a locale without the package locales");
     }
     /* With it set, glibc leaks in each newlocale(). */
     unsetenv("LOCPATH");
