@@ -98,3 +98,12 @@ def test_a_busy_process_leaves_the_timeline_bounded_and_a_stuck_thread_visible(s
         *launches, stuck = server.json("/api/timeline")["events"]
         assert (stuck["type"], stuck["name"]) == ("open", "stuck")
         assert len(launches) <= 4000
+
+
+def test_a_saved_copy_is_served_like_a_live_target(serve, produce, telem, tmp_path):
+    record = produce()("kernel", "matmul", 700, times=3)
+    telem("save", record.pid, "-o", tmp_path / "copy")
+    record.exit()
+    server = serve(tmp_path / "copy")
+    assert server.scrape().value("telem_kernel_launches_total") == "3"
+    assert len(server.json("/api/timeline")["events"]) == 3

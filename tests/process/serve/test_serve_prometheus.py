@@ -85,8 +85,9 @@ def test_the_documented_queries_sum_two_exporters(serve, produce, spawn, telem_d
     assert answer(depth, "instance") == {None: 3}
 
 
-@pytest.mark.parametrize("readable", [True, False])
-def test_a_sidecar_of_another_user_reads_a_shared_directory(serve, produce, telem_dir, readable):
+@pytest.mark.parametrize("readable, subdirectory", [(True, ""), (False, ""), (True, "made-later")])
+def test_a_sidecar_of_another_user_reads_a_shared_directory(serve, produce, telem_dir, readable,
+                                                            subdirectory):
     sidecar = {"user": SIDECAR_USER, "group": SHARED_GROUP, "extra_groups": []}
     try:
         os.chown(telem_dir, -1, SHARED_GROUP)
@@ -94,8 +95,9 @@ def test_a_sidecar_of_another_user_reads_a_shared_directory(serve, produce, tele
     except (OSError, AssertionError):
         pytest.skip("needs root, and a build folder that other users can read")
     telem_dir.chmod(0o2750)
-    server = serve(**sidecar)
-    produce(TELEM_GROUP_READABLE=int(readable))("counter", "steps", 3)
+    server = serve(env={"TELEM_DIR": telem_dir / subdirectory}, **sidecar)
+    record = produce(TELEM_DIR=telem_dir / subdirectory, TELEM_GROUP_READABLE=int(readable))
+    record("counter", "steps", 3)
     scrape = server.scrape()
     assert [sample.value for sample in scrape.select("telem_steps_total")] == ["3"] * readable
     assert scrape.value("telem_exporter_skipped_files") == str(int(not readable))

@@ -74,14 +74,21 @@ export class Timeline {
     this.setFollowing(true);
   }
 
+  /** Stops at the moment of the request, if it can: spans that began after it may be missing. */
+  showNewest() {
+    const { boxes } = this.layout;
+    const before = boxes.filter(({ start }) => start < 0);
+    const enough = before.length >= FOLLOWED_EVENTS;
+    const oldest = (enough ? before : boxes).at(-FOLLOWED_EVENTS);
+    this.to = enough ? Math.min(0, this.last) : this.last;
+    this.from = Math.min(this.to - NARROWEST_NS, oldest?.start ?? this.first);
+  }
+
   /** @param {boolean} following */
   setFollowing(following) {
     this.following = following;
     byId('follow').setAttribute('aria-pressed', String(following));
-    if (following) {
-      this.to = this.last;
-      this.from = Math.min(this.last - NARROWEST_NS, this.layout.boxes.at(-FOLLOWED_EVENTS)?.start ?? this.first);
-    }
+    if (following) this.showNewest();
     this.current = undefined;
     this.tooltip.hide();
     this.draw();
