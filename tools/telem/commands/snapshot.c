@@ -146,17 +146,12 @@ static int print_repeatedly(const struct request *request, telem_reader *reader)
 static int print_scrape(const struct request *request, telem_reader *reader)
 {
     struct text text = {0};
-    FILE *memory = open_memstream(&text.data, &text.length);
     int status = STATUS_OK;
     telem_error error;
 
-    if (!memory)
-        return fail("out of memory");
-    if (prometheus_print(memory, reader, request->globs, request->glob_count, &error) != 0)
+    if (prometheus_add_reader(&text, reader, request->globs, request->glob_count, &error) != 0)
         status = fail("%s", error.message);
-    if (fclose(memory) != 0)
-        status = fail("out of memory");
-    if (status == STATUS_OK && !output_all(NULL, &text))
+    else if (!output_all(NULL, &text))
         status = STATUS_ERROR;
     text_free(&text);
     return status;

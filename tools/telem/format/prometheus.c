@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "format/memory.h"
@@ -328,12 +329,11 @@ void prometheus_add_scrape(struct text *out, const struct prometheus_scrape *scr
     prometheus_plan_release(&writer.plan);
 }
 
-int prometheus_print(FILE *out, telem_reader *reader, const char *const *globs, size_t glob_count,
-                     telem_error *error)
+int prometheus_add_reader(struct text *out, telem_reader *reader, const char *const *globs,
+                          size_t glob_count, telem_error *error)
 {
     struct prometheus_scrape scrape = {.max_series = PROMETHEUS_DEFAULT_MAX_SERIES};
     const telem_remark *remark;
-    struct text text = {0};
     size_t count = 0;
 
     while (telem_reader_process(reader, count))
@@ -356,11 +356,8 @@ int prometheus_print(FILE *out, telem_reader *reader, const char *const *globs, 
     scrape.snapshots = (const telem_snapshot *const *)snapshots;
 
     bool readable = scrape.snapshot_count > 0 || count == 0;
-    if (readable) {
-        prometheus_add_scrape(&text, &scrape);
-        fwrite(text.data, 1, text.length, out);
-    }
-    text_free(&text);
+    if (readable)
+        prometheus_add_scrape(out, &scrape);
     for (size_t i = 0; i < scrape.snapshot_count; i++)
         telem_snapshot_free(snapshots[i]);
     free(snapshots);

@@ -2,8 +2,6 @@
 #ifndef FORMAT_PROMETHEUS_H
 #define FORMAT_PROMETHEUS_H
 
-#include <stdio.h>
-
 #include <telemetry/reader.h>
 
 #include "format/text.h"
@@ -20,10 +18,10 @@ struct prometheus_scrape {
 void prometheus_add_scrape(struct text *out, const struct prometheus_scrape *scrape);
 
 /*
- * Writes a scrape of the reader's processes to `out`: with `glob_count` above 0, only the metrics
- * that match. Returns 0, or -errno with `error` filled. The caller checks `out` for failed writes.
+ * Adds a scrape of the reader's processes: with `glob_count` above 0, only the metrics
+ * that match. Returns 0, or -errno with `error` filled.
  */
-int prometheus_print(FILE *out, telem_reader *reader, const char *const *globs, size_t glob_count,
-                     telem_error *error);
+int prometheus_add_reader(struct text *out, telem_reader *reader, const char *const *globs,
+                          size_t glob_count, telem_error *error);
 
 #endif
