@@ -1,0 +1,150 @@
+"""What the independent reader finds in a segment, under the keys of snapshot JSON and traces."""
+
+import struct
+from collections import Counter
+from typing import Any, Iterator
+
+from independent_reader import (COUNTER, GAUGE, KERNEL, LAUNCH, LAUNCH_RING, LOW_HALF, MARK,
+                                RECORD_RING, SPAN, SUBMISSION, THREAD, UNKNOWN, Metric, Record,
+                                Segment, known, pack)
+
+Json = dict[str, Any]
+
+SPAN_KINDS = ("function", "op", "module")
+TYPES = (None, "launch", "span", "mark", "submission", "op", "tensor", "alloc", "free",
+         "device_interval", "device_memory", "custom")
+
+
+def timing(segment: Segment, cells: list[int]) -> Json:
+    pairs = [segment.pair(cell + 8) for cell in cells]
+    buckets: Counter[tuple[int, int]] = Counter()
+    for cell in cells:
+        for lowest, highest, count in segment.buckets(cell):
+            buckets[lowest, highest] += count
+    return {"count": sum(count for count, _ in pairs),
+            "total_ns": sum(total for _, total in pairs) % 2**64,
+            "buckets": [[*ends, count] for ends, count in sorted(buckets.items())]}
+
+
+def figures(segment: Segment) -> dict[str, list[Json]]:
+    lists: dict[str, list[Json]] = {"counters": [], "gauges": [], "timers": [], "kernels": []}
+    kernels: dict[Any, list[int]] = {}
+    for metric_id, metric in segment.metrics().items():
+        cells = segment.cells(metric_id)
+        entry = {"name": metric.name, "labels": metric.labels, "unit": metric.unit,
+                 "help": metric.help, "better": "higher" if metric.flags & 1 else "lower"}
+        if metric.kind == COUNTER:
+            total = metric.value + sum(segment.word(cell + 8) for cell in cells)
+            lists["counters"].append(entry | {
+                "saturating": bool(metric.flags & 2),
+                "value": min(total, UNKNOWN) if metric.flags & 2 else total % 2**64})
+        elif metric.kind == GAUGE:
+            lists["gauges"].append(entry | {"value": struct.unpack("d", pack([metric.value]))[0],
+                                            "combine": ("sum", "max", "min")[metric.combine]})
+        elif metric.kind == KERNEL:
+            kernels.setdefault((metric.name, metric.precision), []).extend(cells)
+        else:
+            lists["timers"].append(entry | timing(segment, cells))
+    for (name, precision), cells in kernels.items():
+        timed = timing(segment, cells)
+        lists["kernels"].append(timed | {
+            "name": name, "precision": precision, "timed_count": timed["count"],
+            "count": timed["count"] + sum(segment.word(cell + 48) for cell in cells)})
+    return lists
+
+
+def open_spans(segment: Segment) -> Iterator[Json]:
+    metrics = segment.metrics()
+    for lane in segment.lanes():
+        for depth, (span_id, start_ns, record, label) in enumerate(segment.open_spans(lane)):
+            yield {"name": label if record.type == MARK else metrics[record.subject].name,
+                   "tid": segment.owner(lane)[0], "depth": depth, "id": span_id,
+                   "kind": SPAN_KINDS[record.flags & 3], "start_ns": start_ns}
+
+
+def threads(segment: Segment) -> Iterator[Json]:
+    metrics = segment.metrics()
+    for lane in segment.lanes():
+        tid, name = segment.owner(lane)
+        kernel = segment.half(lane + 44)
+        launches, _ = segment.ring(lane + LAUNCH_RING)
+        if launches and not kernel:
+            kernel = launches[-1].subject
+        if tid:
+            yield {"tid": tid, "name": name,
+                   "last_kernel": metrics[kernel].name if kernel else None}
+
+
+def launch(record: Record, kernel: Metric) -> Json:
+    device, stream, *words = ([] if record.flags & 16 else [UNKNOWN] * 2) + record.body[4:]
+    values = [{"key": key, "value": value} for key, value in zip(kernel.strings, words)]
+    return {"name": kernel.name, "precision": kernel.precision, "device": known(device),
+            "stream": known(stream), "shape": values[:kernel.shape_count],
+            "tuning": values[kernel.shape_count:], "duration_ns": known(record.body[3])}
+
+
+def details(segment: Segment, record: Record, metrics: dict[int, Metric]) -> Json:
+    if record.type == LAUNCH:
+        return launch(record, metrics[record.subject])
+    if record.type == SUBMISSION:
+        ranges = zip(record.body[7::2], record.body[8::2])
+        return {"labels": metrics[record.subject].labels,
+                "ranges": [{"offset": offset, "bytes": size} for offset, size in ranges]}
+    fields, duration = segment.fields(record.body[5:]), {"duration_ns": known(record.body[3])}
+    span = duration | {"id": record.body[4] or None, "detached": bool(record.flags & 4),
+                       "kind": SPAN_KINDS[record.flags & 3] if record.body[4] else None}
+    if record.type == SPAN:
+        timer = metrics[record.subject]
+        return span | {"name": timer.name, "labels": timer.labels}
+    if record.type == MARK:
+        return span | {"name": fields.get("label")}
+    if TYPES[record.type] == "op":
+        return duration | {"name": segment.string(record.subject), "fields": fields}
+    if TYPES[record.type] == "custom":
+        return span | {"name": segment.string(record.subject), "fields": fields,
+                       "changed": bool(record.flags & 8)}
+    return {"fields": fields}
+
+
+def join_pieces(records: list[Record]) -> tuple[list[Record], int]:
+    """Makes each submission one record; also counts the pieces of those that are not whole."""
+    joined, pieces, broken = [], [], 0
+    for record in records:
+        if record.type != SUBMISSION:
+            joined.append(record)
+        elif record.body[6] and not pieces:
+            broken += 1
+        else:
+            pieces.append(record)
+            ranges = [word for piece in pieces for word in piece.body[7:]]
+            if len(ranges) == 2 * record.body[5]:
+                joined.append(Record(record.trailer, pieces[0].body[:7] + ranges))
+                pieces = []
+    return joined, broken
+
+
+def timeline(segment: Segment) -> tuple[list[Json], Counter[str]]:
+    """The records of all rings, and how many entries each sort of ring has lost."""
+    records: list[Record] = []
+    lost: Counter[str] = Counter()
+    for lane in segment.lanes():
+        for name, offset in ("launches", LAUNCH_RING), ("records", RECORD_RING):
+            kept, overwritten = segment.ring(lane + offset)
+            whole, broken = join_pieces(kept)
+            records += whole
+            lost[name] += overwritten + broken
+    names = dict(map(segment.owner, segment.lanes()))
+    names |= {record.body[1] >> 32: segment.fields(record.body[5:])["label"]
+              for record in sorted(records, key=lambda record: record.body[0])
+              if record.type == THREAD}
+    names.update(segment.owner(lane) for lane in segment.lanes() if segment.half(lane + 12))
+    metrics, sessions, lines = segment.metrics(), segment.sessions(), []
+    for record in records:
+        if record.type != THREAD:
+            time_ns, tid = record.body[0], record.body[1] >> 32
+            session, label, start_ns = sessions[record.body[1] & LOW_HALF]
+            lines.append(details(segment, record, metrics) | {
+                "type": TYPES[record.type], "process": segment.id, "pid": segment.pid, "tid": tid,
+                "thread": names.get(tid), "time_ns": time_ns, "parent": record.body[2] or None,
+                "session": session, "session_label": label, "session_ns": time_ns - start_ns})
+    return lines, lost
