@@ -108,7 +108,8 @@ def details(segment: Segment, record: Record, metrics: dict[int, Metric]) -> Jso
 
 def join_pieces(records: list[Record]) -> tuple[list[Record], int]:
     """Makes each submission one record; also counts the pieces of those that are not whole."""
-    joined, pieces, broken = [], [], 0
+    joined, broken = [], 0
+    pieces: list[Record] = []
     for record in records:
         if record.type != SUBMISSION:
             joined.append(record)

@@ -122,10 +122,11 @@ class Segment:
     def metrics(self) -> dict[int, Metric]:
         metrics = {}
         for at in self.chain(128, next_offset=8):
-            strings = [self.string(self.half(at + 24 + 4 * i))
-                       for i in range(4 + self.half(at + 20))]
-            metrics[self.half(at + 12)] = Metric(
-                self.word(at), *self.text(at + 16, 4), *strings[:4], strings[4:])
+            kind, flags, combine, shape_count = self.text(at + 16, 4)
+            name, unit, help_text, precision, *strings = (
+                self.string(self.half(at + 24 + 4 * i)) for i in range(4 + self.half(at + 20)))
+            metrics[self.half(at + 12)] = Metric(self.word(at), kind, flags, combine, shape_count,
+                                                 name, unit, help_text, precision, strings)
         return metrics
 
     def lanes(self) -> list[int]:
