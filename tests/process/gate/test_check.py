@@ -98,6 +98,29 @@ def test_dropped_samples_rule_out_a_pass(check):
     check("count(step) == 103", lossy + [snapshot(timer("step", 1, 104))], status=1)
 
 
+def test_records_that_an_adapter_lost_rule_out_a_pass(check):
+    def sample(cause):
+        return [snapshot(kernel("k", 9, 95),
+                         counter("adapter_errors", 7, labels={"adapter": "cuda", "cause": cause}))]
+
+    assert "dropped.samples = 7" in check("launches(k) <= 100", sample("dropped_records"),
+                                          status=2).stdout
+    check("launches(k) <= 100", sample("pop_without_push"))
+
+
+def test_percentiles_that_a_harness_gives_without_buckets_are_used(check):
+    sample = [snapshot(timer("t", 90, 9, p99_ns=30, p50_ns=None, labels={"b": "1", "a": "2"}),
+                       timer("t", 90, 9, p99_ns=50), timer("t", 0, 0, labels={"a": "2"}),
+                       timer("full", 7, p99_ns=1, buckets=[[7, 7, 1]]),
+                       kernel("k", 90, 9, precision="f32", p90_ns=12))]
+    rows = rules(check("p99(t{a=2}) < 20ns\nkernel_p90(k) < 20ns\np99(full) < 20ns\n"
+                       "p50(t{a=2}) < 20ns\np99(t) < 20ns", sample, JSON, status=1))
+    assert [(row["verdict"], row["measured"]) for row in rows] == [
+        ("fail", 30), ("pass", 12), ("pass", 7), ("undecided", None), ("undecided", None)]
+    assert "'p99_ns' must be" in check("p99(t) < 1s", [snapshot(timer("t", 9, p99_ns="fast"))],
+                                       status=2).stderr
+
+
 def test_rounding_never_hides_why_a_rule_fails(check):
     sample = snapshot(counter("up", 64 * MIB + 1))
     assert "64 MiB (67108865 bytes)" in check("up <= 64 MiB", [sample], status=1).stdout

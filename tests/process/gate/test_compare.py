@@ -138,6 +138,29 @@ def test_dropped_samples_rule_out_a_pass_but_not_a_certain_regression(compare):
     compare(counts(1), [snapshot(counter("c", 1), dropped={"launches": 9})])
 
 
+def test_a_readback_in_some_runs_counts_although_the_median_stays(compare):
+    assert "worse in 4 of 10" in compare(counts(*[0] * 10), counts(*[0] * 6, *[5] * 4),
+                                         status=1).stdout
+    assert "worse in 1 of 10" in compare(counts(*[0] * 10), counts(*[0] * 9, 5)).stdout
+    compare(counts(*[1000] * 10), counts(*[1000] * 6, *[1001] * 4))
+    compare(counts(*[9] * 10, better="higher"), counts(*[9] * 6, *[0] * 4, better="higher"),
+            status=1)
+
+
+def test_a_bare_number_is_not_set_against_a_scaled_unit(compare):
+    assert "unit differs" in compare(counts(5, unit="KiB"), counts(5000), status=2).stdout
+    compare(counts(5, unit="KiB"), counts(5121, unit="bytes"), status=1)
+    compare(counts(5, unit="bytes"), counts(5))
+
+
+def test_a_metric_that_found_no_room_rules_out_a_pass(compare):
+    def reporting(cause):
+        return [snapshot(counter("c", 1), errors=[{"cause": cause, "count": 1}])]
+
+    assert "past the limit" in compare(counts(1), reporting("too_many_metrics"), status=2).stdout
+    compare(counts(1), reporting("span_not_open"))
+
+
 def test_a_saturated_counter_decides_nothing(compare):
     stuck = counts(2**64 - 1, saturating=True)
     assert "stuck at its maximum" in compare(stuck, stuck, status=2).stdout

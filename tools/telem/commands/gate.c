@@ -91,10 +91,10 @@ bool load_samples(struct samples *samples, const char *path)
 
 struct sample sample_of_job(const struct job_result *result)
 {
-    return (struct sample){result->snapshot,
-                           {[FIGURE_WALL_TIME] = result->wall_ns,
-                            [FIGURE_CPU_TIME] = result->user_ns + result->system_ns,
-                            [FIGURE_PEAK_MEMORY] = result->peak_rss_bytes}};
+    return (struct sample){.snapshot = result->snapshot,
+                           .run = {[FIGURE_WALL_TIME] = result->wall_ns,
+                                   [FIGURE_CPU_TIME] = result->user_ns + result->system_ns,
+                                   [FIGURE_PEAK_MEMORY] = result->peak_rss_bytes}};
 }
 
 bool job_succeeded(const struct job_result *result, const char *program, struct text *complaint)

@@ -36,6 +36,18 @@ static struct values as_doubles(const struct series *series, double *room)
     return (struct values){room, series->count};
 }
 
+static size_t count_worse_samples(const struct difference *difference)
+{
+    int sign = worse_sign(difference);
+    long double worst =
+        sign > 0 ? series_highest(difference->base) : series_lowest(difference->base);
+    size_t count = 0;
+
+    for (size_t i = 0; i < difference->next->count; i++)
+        count += (difference->next->values[i] - worst) * sign > 0;
+    return count;
+}
+
 static void run_test(struct judge *judge, struct difference *difference)
 {
     struct values base = as_doubles(difference->base, judge->scratch);
@@ -45,6 +57,7 @@ static void run_test(struct judge *judge, struct difference *difference)
     struct interval shift = rank_test_shift(&judge->test, base, next);
 
     difference->tested = true;
+    difference->worse_samples = difference->series->noisy ? 0 : count_worse_samples(difference);
     difference->p = difference->adjusted_p = worse_sign(difference) > 0 ? p_rise : p_fall;
     difference->adjusted_p_better = worse_sign(difference) > 0 ? p_fall : p_rise;
     difference->interval = (struct interval){share(shift.low, difference->base_median),
@@ -127,6 +140,15 @@ static bool is_moot(const struct comparison *comparison, const struct series *ba
     return last->finding == FINDING_VANISHED && last->base->metric == base->metric;
 }
 
+/* Known units are converted, but a bare number cannot be set against KiB or ms. */
+static bool units_differ(const struct series *base, const struct series *next)
+{
+    if (base->figure.kind != FIGURE_VALUE || base->dimension == next->dimension)
+        return false;
+    return amount_of_unit(base->metric->unit).value != 1 ||
+           amount_of_unit(next->metric->unit).value != 1;
+}
+
 static void add_known(struct judge *judge, const struct series *base, const struct series *next)
 {
     if (is_moot(judge->comparison, base, next))
@@ -142,6 +164,8 @@ static void add_known(struct judge *judge, const struct series *base, const stru
         conclude(difference, FINDING_VANISHED, OUTCOME_FAIL);
     else if (!next || next->count == 0)
         conclude(difference, FINDING_VANISHED, OUTCOME_PASS);
+    else if (units_differ(base, next))
+        conclude(difference, FINDING_UNITS_DIFFER, OUTCOME_UNDECIDED);
     else if (base->higher_is_better != next->higher_is_better && difference->change != 0)
         conclude(difference, FINDING_DIRECTIONS_DIFFER, OUTCOME_UNDECIDED);
     else if (!base->noisy && !next->noisy && series_is_constant(base) && series_is_constant(next))
@@ -168,9 +192,19 @@ static void pair_up(struct judge *judge)
         add_new(judge, &next->at[j++]);
 }
 
+/* A count that changes in fewer than half of the samples leaves its median where it was. */
+static double size_of_change(const struct difference *difference)
+{
+    long double base_mean = series_mean(difference->base);
+
+    if (difference->change != 0 || difference->series->noisy)
+        return difference->change;
+    return share(series_mean(difference->next) - base_mean, base_mean);
+}
+
 static void judge_tested(const struct comparison *comparison, struct difference *difference)
 {
-    double worsening = difference->change * worse_sign(difference);
+    double worsening = size_of_change(difference) * worse_sign(difference);
     bool matters = worsening != 0 && fabs(worsening) >= comparison->threshold;
 
     if (is_significant(difference->adjusted_p) && matters && worsening > 0)

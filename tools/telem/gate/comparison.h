@@ -24,6 +24,7 @@ enum finding {
     FINDING_DROPPED,
     FINDING_SATURATED,
     FINDING_DIRECTIONS_DIFFER,
+    FINDING_UNITS_DIFFER,
     FINDING_IMPROVED,
     FINDING_BELOW_THRESHOLD,
     FINDING_UNCHANGED
@@ -39,7 +40,8 @@ struct difference {
     bool tested; /* statistically */
     long double base_median;
     long double next_median;
-    double change; /* as a share of the base's median; infinite from zero */
+    double change;        /* as a share of the base's median; infinite from zero */
+    size_t worse_samples; /* of a tested count: those of NEW that are worse than all of BASE */
     struct interval interval;
     double p; /* for a change for the worse */
     double adjusted_p;

@@ -1,6 +1,7 @@
 #include "gate/lookup.h"
 
 #include "format/memory.h"
+#include "gate/extras.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -53,7 +54,8 @@ struct sum {
     telem_bucket *buckets;
     size_t bucket_count;
     size_t bucket_capacity;
-    bool lacks_buckets;
+    size_t timed_metrics;
+    const telem_metric *without_buckets;
 };
 
 static void add_metric(struct sum *sum, const struct figure *figure, const telem_metric *metric)
@@ -70,7 +72,9 @@ static void add_metric(struct sum *sum, const struct figure *figure, const telem
     reading->value += metric->total_ns;
     sum->timed += metric->timed_count;
     sum->untimed += metric->count - metric->timed_count;
-    sum->lacks_buckets |= metric->timed_count && !metric->bucket_count;
+    sum->timed_metrics += metric->timed_count > 0;
+    if (metric->timed_count && !metric->bucket_count)
+        sum->without_buckets = metric;
     sum->buckets = memory_reserve(sum->buckets, &sum->bucket_capacity,
                                   sum->bucket_count + metric->bucket_count, sizeof *sum->buckets);
     for (size_t i = 0; i < metric->bucket_count; i++)
@@ -98,11 +102,14 @@ static int by_lowest(const void *left, const void *right)
     return (a->lowest_ns > b->lowest_ns) - (a->lowest_ns < b->lowest_ns);
 }
 
-static long double percentile(struct sum *sum, double percent)
+static long double percentile(struct sum *sum, const struct sample *sample, double percent)
 {
     const telem_metric merged = {.buckets = sum->buckets, .bucket_count = sum->bucket_count};
 
-    if (sum->bucket_count == 0 || sum->lacks_buckets)
+    /* Stated percentiles of several metrics do not add up. */
+    if (sum->without_buckets && sum->timed_metrics == 1)
+        return extras_percentile(sample, sum->without_buckets, percent);
+    if (sum->bucket_count == 0 || sum->without_buckets)
         return NAN;
     qsort(sum->buckets, sum->bucket_count, sizeof *sum->buckets, by_lowest);
     return telem_metric_percentile(&merged, percent);
@@ -126,7 +133,7 @@ struct reading lookup_figure(const struct figure *figure, const struct sample *s
         add_kind(&sum, figure, sample->snapshot, TELEM_KIND_GAUGE);
 
     if (figure->kind == FIGURE_PERCENTILE)
-        sum.reading.value = percentile(&sum, figure->percent);
+        sum.reading.value = percentile(&sum, sample, figure->percent);
     else if (sum.timed == 0 && (figure->kind == FIGURE_MEAN || sum.untimed > 0))
         sum.reading.value = NAN;
     else if (figure->kind == FIGURE_MEAN)

@@ -1,22 +1,15 @@
 #include "gate/samples.h"
 
 #include "format/memory.h"
+#include "gate/extras.h"
 
-#include <inttypes.h>
-#include <json.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const run_keys[RUN_FIGURE_COUNT] = {
-    [FIGURE_WALL_TIME] = "wall_ns",
-    [FIGURE_CPU_TIME] = "cpu_ns",
-    [FIGURE_PEAK_MEMORY] = "peak_memory_bytes",
-};
-
 struct sample sample_of_snapshot(telem_snapshot *snapshot)
 {
-    return (struct sample){snapshot, {TELEM_UNKNOWN, TELEM_UNKNOWN, TELEM_UNKNOWN}};
+    return (struct sample){.snapshot = snapshot,
+                           .run = {TELEM_UNKNOWN, TELEM_UNKNOWN, TELEM_UNKNOWN}};
 }
 
 bool sample_to_json(struct text *out, const struct sample *sample, telem_error *error)
@@ -26,9 +19,8 @@ bool sample_to_json(struct text *out, const struct sample *sample, telem_error *
     if (!json)
         return false;
     text_add_bytes(out, json, strlen(json) - strlen("}"));
-    for (size_t i = 0; i < RUN_FIGURE_COUNT; i++)
-        text_format(out, "%s\"%s\":%" PRIu64, i ? "," : ",\"run\":{", run_keys[i], sample->run[i]);
-    text_add(out, "}}\n");
+    extras_write(out, sample);
+    text_add(out, "}\n");
     free(json);
     return true;
 }
@@ -59,50 +51,21 @@ static bool supersedes(const telem_snapshot *later, const telem_snapshot *earlie
     return summary->process_count > 0;
 }
 
+static void release(struct sample *sample)
+{
+    telem_snapshot_free(sample->snapshot);
+    free(sample->stated);
+}
+
 void samples_add(struct samples *samples, struct sample sample)
 {
     if (samples->count && supersedes(sample.snapshot, samples->at[samples->count - 1].snapshot)) {
-        telem_snapshot_free(samples->at[--samples->count].snapshot);
+        release(&samples->at[--samples->count]);
         samples->superseded++;
     }
     samples->at =
         memory_reserve(samples->at, &samples->capacity, samples->count + 1, sizeof *samples->at);
     samples->at[samples->count++] = sample;
-}
-
-static bool read_run_figure(json_object *number, uint64_t *value)
-{
-    double real = json_object_get_double(number);
-
-    if (json_object_is_type(number, json_type_int) && real >= 0)
-        *value = json_object_get_uint64(number);
-    else if (json_object_is_type(number, json_type_double) && real >= 0 && real < 0x1p64)
-        *value = (uint64_t)round(real);
-    else
-        return number == NULL;
-    return true;
-}
-
-/* The reader has vetted the object, but knows nothing of runs. Returns the bad key, or NULL. */
-static const char *read_run(struct sample *sample, const char *object, size_t length)
-{
-    static const char key[] = "\"run\"";
-    const char *bad = NULL;
-
-    if (!memmem(object, length, key, strlen(key)))
-        return NULL;
-
-    json_tokener *tokener = json_tokener_new_ex(2 * JSON_TOKENER_DEFAULT_DEPTH);
-    json_object *root = tokener ? json_tokener_parse_ex(tokener, object, (int)length) : NULL;
-    json_object *run = json_object_object_get(root, "run");
-
-    for (size_t i = 0; i < RUN_FIGURE_COUNT; i++)
-        if (!root || !read_run_figure(json_object_object_get(run, run_keys[i]), &sample->run[i]))
-            bad = run_keys[i];
-    json_object_put(root);
-    if (tokener)
-        json_tokener_free(tokener);
-    return bad;
 }
 
 /* Whether the fault at `offset` is a bracket that follows a comma. */
@@ -136,12 +99,12 @@ static bool parse_sample(struct samples *samples, const struct text_file *file, 
                                ? "not JSON: a comma before a closing bracket; remove it"
                                : cause.message);
 
-    const char *bad = read_run(&sample, object, length);
+    const char *bad = extras_read(&sample, object, length);
 
     samples_add(samples, sample);
     if (bad)
         return input_error(error, file->name, text_file_line(file, *at),
-                           "run: '%s' must be a number from 0 up, or null", bad);
+                           "'%s' must be a number from 0 up, or null", bad);
     *at += length;
     return true;
 }
@@ -174,12 +137,41 @@ bool samples_parse(struct samples *samples, const struct text_file *file, telem_
     return true;
 }
 
+static bool is_adapter_loss(const telem_metric *metric)
+{
+    static const char *const causes[] = {"dropped_records", "unreadable_buffer", "too_many_ranges"};
+
+    if (metric->kind != TELEM_KIND_COUNTER || strcmp(metric->name, "adapter_errors") != 0)
+        return false;
+    for (size_t i = 0; i < metric->label_count; i++)
+        for (size_t k = 0; k < sizeof causes / sizeof *causes; k++)
+            if (strcmp(metric->labels[i].value, causes[k]) == 0)
+                return true;
+    return false;
+}
+
+/* What an adapter lost, and a metric that found no room, are missing from the figures as well. */
+static uint64_t count_dropped(const telem_snapshot *snapshot)
+{
+    long double dropped = telem_snapshot_summary(snapshot)->dropped_samples;
+    const telem_error_count *error;
+    const telem_metric *metric;
+
+    for (size_t i = 0; (error = telem_snapshot_error(snapshot, i)); i++)
+        if (strcmp(error->cause, "too_many_metrics") == 0)
+            dropped += error->count;
+    for (size_t i = 0; (metric = telem_snapshot_metric(snapshot, i)); i++)
+        if (is_adapter_loss(metric))
+            dropped += metric->value;
+    return dropped < UINT64_MAX ? (uint64_t)dropped : UINT64_MAX;
+}
+
 uint64_t samples_most_dropped(const struct samples *samples)
 {
     uint64_t most = 0;
 
     for (size_t i = 0; i < samples->count; i++) {
-        uint64_t dropped = telem_snapshot_summary(samples->at[i].snapshot)->dropped_samples;
+        uint64_t dropped = count_dropped(samples->at[i].snapshot);
 
         most = dropped > most ? dropped : most;
     }
@@ -189,7 +181,7 @@ uint64_t samples_most_dropped(const struct samples *samples)
 void samples_release(struct samples *samples)
 {
     for (size_t i = 0; i < samples->count; i++)
-        telem_snapshot_free(samples->at[i].snapshot);
+        release(&samples->at[i]);
     free(samples->at);
     *samples = (struct samples){0};
 }

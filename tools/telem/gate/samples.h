@@ -10,7 +10,10 @@
 
 struct sample {
     telem_snapshot *snapshot;
-    uint64_t run[RUN_FIGURE_COUNT]; /* by figure kind, or TELEM_UNKNOWN */
+    uint64_t run[RUN_FIGURE_COUNT];   /* by figure kind, or TELEM_UNKNOWN */
+    struct stated_percentile *stated; /* of timers and kernels that have no buckets */
+    size_t stated_count;
+    size_t stated_capacity;
 };
 
 /* Starts as {0}. */
@@ -33,7 +36,7 @@ void samples_add(struct samples *samples, struct sample sample);
 /* Adds the file's snapshots, which may stand alone or in arrays. Fails if there is none. */
 bool samples_parse(struct samples *samples, const struct text_file *file, telem_error *error);
 
-/* The most that any one sample dropped. */
+/* The most that any one sample dropped, with adapters' losses and metrics past the limit. */
 uint64_t samples_most_dropped(const struct samples *samples);
 
 void samples_release(struct samples *samples);

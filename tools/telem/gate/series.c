@@ -36,6 +36,15 @@ long double series_median(const struct series *series)
     return median_of_sorted(series->values, series->count);
 }
 
+long double series_mean(const struct series *series)
+{
+    long double sum = 0;
+
+    for (size_t i = 0; i < series->count; i++)
+        sum += series->values[i];
+    return sum / series->count;
+}
+
 long double series_lowest(const struct series *series)
 {
     return series->count ? series->values[0] : NAN;

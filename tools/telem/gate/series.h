@@ -43,7 +43,8 @@ int series_order(const struct series *left, const struct series *right);
 
 bool series_is_constant(const struct series *series);
 
-/* These three are NaN with no values. */
+/* These four are NaN with no values. */
+long double series_mean(const struct series *series);
 long double series_median(const struct series *series);
 long double series_lowest(const struct series *series);
 long double series_highest(const struct series *series);

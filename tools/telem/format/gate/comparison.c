@@ -26,6 +26,7 @@ static const struct {
     [FINDING_DROPPED] = {"dropped_samples", "undecided", "within the dropped samples"},
     [FINDING_SATURATED] = {"saturated", "undecided", "stuck at its maximum"},
     [FINDING_DIRECTIONS_DIFFER] = {"directions_differ", "undecided", "'better' differs"},
+    [FINDING_UNITS_DIFFER] = {"units_differ", "undecided", "the unit differs"},
     [FINDING_IMPROVED] = {"improved", "improved", ""},
     [FINDING_BELOW_THRESHOLD] = {"below_threshold", "ok", "below the threshold"},
     [FINDING_UNCHANGED] = {"unchanged", "ok", ""},
@@ -79,6 +80,8 @@ static void describe_note(struct text *out, const struct comparison *comparison,
     else if (difference->finding == FINDING_TOO_FEW_SAMPLES &&
              (base->count < comparison->base_samples || next->count < comparison->next_samples))
         text_format(out, "%zu and %zu samples have it", base->count, next->count);
+    else if (difference->worse_samples && difference->change == 0)
+        text_format(out, "worse in %zu of %zu samples", difference->worse_samples, next->count);
     else
         text_add(out, findings[difference->finding].note);
 }

@@ -37,8 +37,9 @@ void verdict_note_drops(struct verdict *verdict, const char *where, uint64_t dro
     if (dropped == 0)
         return;
     text_format(&verdict->doubt,
-                "%s%s has dropped.samples = %s, so its figures read low; a pass needs 0: remove "
-                "the cause that its \"errors\" name, and measure again.",
+                "%s%s has dropped.samples = %s, counting adapters' losses and metrics past the "
+                "limit, so its figures read low; a pass needs 0: remove the cause that its "
+                "\"errors\" or adapter_errors name, and measure again.",
                 verdict->doubt.length ? " " : "", where, units_count(dropped).text);
 }
 
