@@ -14,7 +14,7 @@ if cc.has_header('CL/cl_layer.h', dependencies: opencl_headers_dep, required: ge
     'sources': files('opencl/clock.c', 'opencl/devices.c', 'opencl/launches.c', 'opencl/layer.c',
       'opencl/maps.c', 'opencl/memory.c', 'opencl/pending.c', 'opencl/queues.c',
       'opencl/transfers.c', 'opencl/waits.c'),
-    'dependencies': [opencl_headers_dep],
+    'dependencies': [opencl_headers_dep, cc.find_library('dl')],
   }}
 endif
 

@@ -44,6 +44,10 @@ def test_launches_have_names_sizes_times_queues_and_their_submitting_thread():
     assert seen.json["errors"] == []
 
 
+def test_a_kernel_at_the_address_of_a_released_one_has_its_own_name():
+    assert play("short-lived-kernels").kernels() == {"increment": (200, 200), "twice": (100, 100)}
+
+
 @pytest.mark.parametrize("driver", ["pthread", "basic"])
 def test_callbacks_may_come_on_the_drivers_threads_or_inside_the_call(driver):
     assert play("launches", env={"POCL_DEVICES": driver}).kernels()["increment"] == (4, 4)
@@ -136,6 +140,10 @@ def test_no_kernel_starts_before_it_was_enqueued_whatever_the_device_clock(offse
 
 def test_zero_timestamps_from_a_layer_of_the_users_leave_launches_untimed():
     assert play("timeline", env=skewed(0, 0)).kernels() == {"increment": (200, 0)}
+
+
+def test_a_child_keeps_both_the_adapter_and_a_layer_of_the_users():
+    assert play("parent", env=skewed(0, 0)).kernels()["increment"] == (4, 0)
 
 
 def test_four_processes_of_four_threads_add_up_exactly():

@@ -1,4 +1,5 @@
 /* The calls that launch kernels. */
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "common/names.h"
@@ -10,6 +11,19 @@ static const char *const global_keys[MAX_DIMENSIONS + 1][MAX_DIMENSIONS + 1] = {
 static const char *const local_keys[MAX_DIMENSIONS + 1][MAX_DIMENSIONS + 1] = {
     {NULL}, {"local_x"}, {"local_x", "local_y"}, {"local_x", "local_y", "local_z"}};
 
+enum { RECENT_KERNEL_BITS = 5 };
+
+/* A released kernel's address comes back, so any release voids every entry. */
+struct recent_kernel {
+    cl_kernel kernel;
+    uint64_t releases;
+    uint16_t global_count;
+    uint16_t local_count;
+    telem_kernel handle;
+};
+
+static _Atomic uint64_t releases;
+static _Thread_local struct recent_kernel recent_kernels[1U << RECENT_KERNEL_BITS];
 static _Thread_local telem_kernel last_accepted;
 
 /* One enqueue call, from before the driver sees it until it returns. */
@@ -19,7 +33,6 @@ struct call {
     cl_event own_event;
 };
 
-/* The driver is asked every time: that is cheap, and a released kernel's address comes back. */
 static telem_kernel register_kernel(cl_kernel kernel, size_t global_count, size_t local_count)
 {
     telem_kernel handle = {0};
@@ -37,6 +50,28 @@ static telem_kernel register_kernel(cl_kernel kernel, size_t global_count, size_
     if (name != buffer)
         free(name);
     return handle;
+}
+
+static telem_kernel find_kernel(cl_kernel kernel, size_t global_count, size_t local_count)
+{
+    uint64_t hash = (uintptr_t)kernel * UINT64_C(0x9e3779b97f4a7c15);
+    struct recent_kernel *recent = &recent_kernels[hash >> (64 - RECENT_KERNEL_BITS)];
+    uint64_t releases_now = releases;
+
+    if (recent->kernel != kernel || recent->releases != releases_now ||
+        recent->global_count != global_count || recent->local_count != local_count ||
+        !recent->handle.id)
+        *recent = (struct recent_kernel){kernel, releases_now, (uint16_t)global_count,
+                                         (uint16_t)local_count,
+                                         register_kernel(kernel, global_count, local_count)};
+    return recent->handle;
+}
+
+static cl_int release_kernel(cl_kernel kernel)
+{
+    /* First: once it is released, another thread may be given the same address. */
+    releases++;
+    return next.clReleaseKernel(kernel);
 }
 
 static void begin_call(struct call *call, cl_command_queue queue, telem_kernel kernel,
@@ -81,7 +116,7 @@ static cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint di
     size_t local_count = local ? global_count : 0;
     struct call call;
 
-    begin_call(&call, queue, register_kernel(kernel, global_count, local_count), event);
+    begin_call(&call, queue, find_kernel(kernel, global_count, local_count), event);
     add_sizes(&call, global, global_count);
     add_sizes(&call, local, local_count);
     return end_call(&call, next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global,
@@ -94,7 +129,7 @@ static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint wai
     const size_t one = 1;
     struct call call;
 
-    begin_call(&call, queue, register_kernel(kernel, 1, 1), event);
+    begin_call(&call, queue, find_kernel(kernel, 1, 1), event);
     add_sizes(&call, &one, 1);
     add_sizes(&call, &one, 1);
     return end_call(&call, next.clEnqueueTask(queue, kernel, wait_count, wait_list, call.event));
@@ -118,4 +153,5 @@ void launches_hook(cl_icd_dispatch *dispatch)
     dispatch->clEnqueueNDRangeKernel = enqueue_range;
     dispatch->clEnqueueTask = enqueue_task;
     dispatch->clEnqueueNativeKernel = enqueue_native;
+    dispatch->clReleaseKernel = release_kernel;
 }

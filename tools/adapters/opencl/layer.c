@@ -1,5 +1,8 @@
 #include "opencl/layer.h"
 
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/adapter.h"
@@ -33,6 +36,22 @@ TELEM_EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_
     return CL_INVALID_VALUE;
 }
 
+/* ocl-icd 2.3.1 cuts the variable at its first colon, and child processes would go unseen. */
+static void stay_listed(void)
+{
+    static const char variable[] = "OPENCL_LAYERS";
+    const char *layers = getenv(variable);
+    char *mended;
+    Dl_info self;
+
+    if (!layers || !dladdr(&next, &self) || strstr(layers, self.dli_fname) ||
+        asprintf(&mended, "%s%s%s", layers, *layers ? ":" : "", self.dli_fname) < 0)
+        return;
+    /* The variable exists, so this swaps one pointer, and the loader's old text stays valid. */
+    setenv(variable, mended, 1);
+    free(mended);
+}
+
 TELEM_EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
                                 cl_uint *num_entries_ret,
                                 const cl_icd_dispatch **layer_dispatch_ret)
@@ -56,6 +75,7 @@ TELEM_EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *targ
     transfers_hook(&dispatch);
     waits_hook(&dispatch);
     pending_watch_forks();
+    stay_listed();
     adapter_attached("opencl");
 
     *num_entries_ret = entries;

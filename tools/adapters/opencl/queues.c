@@ -1,5 +1,6 @@
 #include "opencl/queues.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +27,7 @@ struct queue {
 
 static struct range_map queues;
 static uint64_t queue_count;
+static _Atomic bool ever_hid_profiling;
 
 static void remember(cl_command_queue handle, cl_device_id device, bool hides_profiling,
                      const struct properties *asked)
@@ -38,6 +40,8 @@ static void remember(cl_command_queue handle, cl_device_id device, bool hides_pr
     queue->place.device = device_find(device);
     queue->hides_profiling = hides_profiling;
     queue->asked = *asked;
+    if (hides_profiling)
+        ever_hid_profiling = true;
     process_lock();
     queue->place.stream = queue_count++;
     range_map_put(&queues, &queue->address);
@@ -193,7 +197,8 @@ static cl_int get_event_profiling_info(cl_event event, cl_profiling_info name, s
 {
     cl_command_queue queue = NULL;
 
-    next.clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &queue, NULL);
+    if (ever_hid_profiling)
+        next.clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &queue, NULL);
     if (queue && hides_profiling(queue, NULL))
         return CL_PROFILING_INFO_NOT_AVAILABLE;
     return next.clGetEventProfilingInfo(event, name, capacity, value, size_ret);

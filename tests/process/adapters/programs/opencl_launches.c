@@ -1,8 +1,11 @@
 #include <inttypes.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "opencl_scenes.h"
 
@@ -36,6 +39,32 @@ void play_launches(void)
     OK(launch(second, kernel, &event));
     OK(clWaitForEvents(1, &event));
     REQUIRE(first_cell() == (1 + 8 + 4 + 1) * 2);
+}
+
+/* The driver gives a new kernel the address of one that was released. */
+void play_short_lived_kernels(void)
+{
+    open_device();
+    for (int index = 0; index < 300; index++) {
+        cl_kernel kernel = make_kernel(index % 3 ? "increment" : "twice");
+
+        OK(launch(queue, kernel, NULL));
+        OK(clFinish(queue));
+        OK(clReleaseKernel(kernel));
+    }
+}
+
+void play_parent(void)
+{
+    char program[] = "/proc/self/exe";
+    char scene[] = "launches";
+    int status = -1;
+    pid_t child;
+
+    open_device();
+    REQUIRE(posix_spawn(&child, program, NULL, NULL, (char *[]){program, scene, NULL}, environ) ==
+            0);
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
 }
 
 static void *launch_many(void *kernel)

@@ -8,14 +8,24 @@ static cl_program kernels;
 static cl_mem cells;
 
 const struct scene scenes[] = {
-    {"open", open_device},       {"behaviour", play_behaviour},
-    {"failures", play_failures}, {"builds", play_builds},
-    {"launches", play_launches}, {"threads", play_threads},
-    {"timeline", play_timeline}, {"hang", play_hang},
-    {"pending", play_pending},   {"exit-handler", play_exit_handler},
-    {"buffers", play_buffers},   {"images", play_images},
-    {"maps", play_maps},         {"svm", play_svm},
-    {"memory", play_memory},     {NULL, NULL},
+    {"open", open_device},
+    {"behaviour", play_behaviour},
+    {"failures", play_failures},
+    {"builds", play_builds},
+    {"launches", play_launches},
+    {"threads", play_threads},
+    {"timeline", play_timeline},
+    {"hang", play_hang},
+    {"pending", play_pending},
+    {"exit-handler", play_exit_handler},
+    {"buffers", play_buffers},
+    {"images", play_images},
+    {"maps", play_maps},
+    {"svm", play_svm},
+    {"memory", play_memory},
+    {"parent", play_parent},
+    {"short-lived-kernels", play_short_lived_kernels},
+    {NULL, NULL},
 };
 
 void open_device(void)

@@ -31,6 +31,8 @@ void play_behaviour(void);
 void play_failures(void);
 void play_builds(void);
 void play_launches(void);
+void play_short_lived_kernels(void);
+void play_parent(void);
 void play_threads(void);
 void play_timeline(void);
 void play_hang(void);
