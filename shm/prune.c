@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "shm/directory.h"
@@ -79,6 +80,10 @@ static bool job_runs(struct sweep *sweep, uint64_t hash)
     return job->runs;
 }
 
+/*
+ * A death leaves no time behind, so segments are ordered by when they were last seen live. Else a
+ * process that ran for a week and has just crashed would be the first to go.
+ */
 static bool has_ended(int directory, const char *name, struct ended *segment)
 {
     struct shm_header header;
@@ -88,10 +93,12 @@ static bool has_ended(int directory, const char *name, struct ended *segment)
     if (fd < 0)
         return false;
 
-    bool ended = shm_file_is_live(fd) == 0 && fstat(fd, &status) == 0 &&
-                 pread(fd, &header, sizeof header, 0) == (ssize_t)sizeof header &&
+    int live = fstat(fd, &status) == 0 ? shm_file_is_live(fd) : -errno;
+    bool ended = live == 0 && pread(fd, &header, sizeof header, 0) == (ssize_t)sizeof header &&
                  header.magic == SHM_MAGIC && header.version == SHM_VERSION && !header.saved;
 
+    if (live == 1 && status.st_mtime < time(NULL))
+        (void)futimens(fd, NULL);
     close(fd);
     if (ended) {
         segment->modified_ns = (int64_t)((uint64_t)status.st_mtim.tv_sec * 1000000000U +
@@ -177,7 +184,8 @@ int shm_prune(int directory, struct shm_prune *prune)
     struct sweep sweep = {.directory = directory, .prune = prune};
     int result = shm_directory_each(directory, sweep_entry, &sweep);
 
-    while (sweep.kept_bytes > prune->keep_bytes)
+    while (sweep.kept_bytes >
+           (sweep.kept_count == 1 && prune->newest_bytes ? prune->newest_bytes : prune->keep_bytes))
         remove_oldest(&sweep);
     return result;
 }

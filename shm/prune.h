@@ -10,6 +10,8 @@
 struct shm_prune {
     size_t keep_count; /* of ended segments; SHM_PRUNE_MAX_KEPT at most */
     uint64_t keep_bytes;
+    uint64_t
+        newest_bytes; /* up to this size the newest is kept anyway: it may be a crash to look at */
     uint64_t running_job; /* the hash of a job that is known to run, or 0 */
 
     size_t removed_count;

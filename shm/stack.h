@@ -1,6 +1,7 @@
 /*
  * A thread's open spans: an array of slots, outermost first, in which a free slot has the id 0.
- * Spans can end out of order, so free slots may lie between the others. No id is used twice.
+ * Spans can end out of order, so free slots may lie between the others. A span may move
+ * to a lower slot, but no id comes back to a slot that it has left.
  */
 #ifndef SHM_STACK_H
 #define SHM_STACK_H

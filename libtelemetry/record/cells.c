@@ -55,12 +55,14 @@ bool cells_need_row(struct thread *thread, struct shm_timer_cell *cell, uint64_t
     return *ref != 0;
 }
 
-void cells_sample(struct process *process, struct thread *thread, uint32_t id, uint64_t duration_ns)
+bool cells_sample(struct process *process, struct thread *thread, uint32_t id, uint64_t duration_ns)
 {
     struct shm_timer_cell *cell = thread ? cells_timer(thread, id) : NULL;
 
-    if (cell && cells_need_row(thread, cell, duration_ns))
-        cells_count(thread, cell, shm_bucket_of(duration_ns), duration_ns);
-    else
+    if (!cell || !cells_need_row(thread, cell, duration_ns)) {
         process_drop_sample(process);
+        return false;
+    }
+    cells_count(thread, cell, shm_bucket_of(duration_ns), duration_ns);
+    return true;
 }

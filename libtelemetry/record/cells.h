@@ -26,8 +26,9 @@ static inline void cells_count(struct thread *thread, struct shm_timer_cell *cel
     shm_pair_add(&cell->pair, duration_ns);
 }
 
-/* Records a timer's sample whatever is missing, or counts it as dropped. `thread` may be NULL. */
-void cells_sample(struct process *process, struct thread *thread, uint32_t id,
+/* Records a timer's sample whatever is missing, or counts it as dropped and returns false. `thread`
+ * may be NULL. */
+bool cells_sample(struct process *process, struct thread *thread, uint32_t id,
                   uint64_t duration_ns);
 
 #endif

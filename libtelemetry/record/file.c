@@ -23,6 +23,7 @@
 #define KEPT_BYTES ((uint64_t)256 << 20)
 #define KEPT_SHARE_OF_FILE_SYSTEM 4
 #define SMALLEST_MAPPING ((size_t)1 << 20)
+#define SHARE_OF_ADDRESS_SPACE 16
 #define FORKED_TRIES 16
 #define PRUNED_TRIES 1000
 
@@ -122,6 +123,9 @@ int file_claim(struct file *file, uint64_t end)
     return result;
 }
 
+/* Where the program was when it first named a relative directory. Its forks must agree. */
+static char working_directory[PATH_MAX];
+
 static int locate(struct file *file, const char *named)
 {
     size_t length = 0;
@@ -131,9 +135,10 @@ static int locate(struct file *file, const char *named)
         return 0;
     }
     if (*named != '/') {
-        if (!getcwd(file->directory, sizeof file->directory - 1))
+        if (!*working_directory && !getcwd(working_directory, sizeof working_directory - 1))
             return -errno;
-        length = strlen(file->directory);
+        length = strlen(working_directory);
+        memcpy(file->directory, working_directory, length);
         file->directory[length++] = '/';
     }
     if (length + strlen(named) >= sizeof file->directory)
@@ -159,19 +164,23 @@ static void prune_ended(int directory, uint64_t own_job)
     struct statfs space;
 
     if (fstatfs(directory, &space) == 0 && space.f_blocks) {
-        uint64_t share = space.f_blocks / KEPT_SHARE_OF_FILE_SYSTEM * (uint64_t)space.f_bsize;
+        uint64_t bytes = space.f_blocks * (uint64_t)space.f_bsize;
+        uint64_t share = bytes / KEPT_SHARE_OF_FILE_SYSTEM;
 
         if (share < prune.keep_bytes)
             prune.keep_bytes = share;
+        prune.newest_bytes = bytes - share;
     }
     (void)shm_prune(directory, &prune);
 }
 
-/* A size beyond RLIMIT_FSIZE would raise SIGXFSZ. */
+/* A limited address space is the program's, and a size beyond RLIMIT_FSIZE would raise SIGXFSZ. */
 static size_t permitted_size(uint64_t wanted)
 {
     struct rlimit limit;
 
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur / SHARE_OF_ADDRESS_SPACE < wanted)
+        wanted = limit.rlim_cur / SHARE_OF_ADDRESS_SPACE;
     wanted += page_bytes() - 1;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < wanted)
         wanted = limit.rlim_cur;

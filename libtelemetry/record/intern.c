@@ -23,8 +23,10 @@ shm_ref intern_copy(struct process *process, const char *text)
     size_t length = strnlen(text, SHM_MAX_STRING);
     struct shm_string *string = space_alloc(process, sizeof *string + length + 1, SHM_WORD);
 
-    if (!string)
+    if (!string) {
+        space_refuse_names(process);
         return 0;
+    }
     string->length = (uint32_t)length;
     memcpy(string->bytes, text, length);
     return space_ref(process->header, string);
@@ -61,7 +63,10 @@ shm_ref intern(struct process *process, const char *text)
 
     shm_ref ref = placed(process, table_find(&key));
 
-    if (!ref && process_lock(process)) {
+    if (!ref &&
+        (load_relaxed(&process->refusal) == SHM_ERROR_TOO_MANY_METRICS ||
+         !space_refuses_names(process)) &&
+        process_lock(process)) {
         ref = intern_locked(process, text);
         process_unlock(process);
     }

@@ -99,7 +99,8 @@ static __attribute__((noinline)) void record(uint32_t id, const telem_launch *gi
         uint64_t origin = thread_origin(thread);
 
         write_launch(thread, id, &launch,
-                     launch.tid ? shm_origin(launch.tid, shm_origin_session(origin)) : origin);
+                     launch.tid ? shm_origin((uint32_t)launch.tid, shm_origin_session(origin))
+                                : origin);
     }
     if (timed)
         cells_count(thread, cell, shm_bucket_of(launch.duration_ns), launch.duration_ns);

@@ -4,7 +4,7 @@ record_map = meson.current_source_dir() / 'libtelemetry.map'
 # nodelete: the destructors of threads outlive a dlclose.
 libtelemetry = shared_library('telemetry',
   'accel.c', 'accounts.c', 'cells.c', 'clock.c', 'custom.c', 'details.c', 'file.c', 'intern.c', 'kernels.c', 'lane.c',
-  'metrics.c', 'phase.c', 'private.c', 'process.c', 'registry.c', 'session.c',
+  'metrics.c', 'open_spans.c', 'phase.c', 'private.c', 'process.c', 'registry.c', 'session.c',
   'settings.c', 'space.c', 'spans.c', 'storages.c', 'table.c', 'thread.c', 'writer.c',
   include_directories: public_include,
   dependencies: [shm_dep, urcu_dep, threads_dep],

@@ -22,7 +22,7 @@ static bool is_watched(telem_observer observer)
 
 uint64_t telem_phase_start(telem_observer observer)
 {
-    return is_watched(observer) ? telem_now_ns() : 0;
+    return is_watched(observer) ? thread_now_ns() : 0;
 }
 
 int telem_phase_record(telem_observer observer, const char *phase, uint64_t start_ns)
@@ -30,7 +30,7 @@ int telem_phase_record(telem_observer observer, const char *phase, uint64_t star
     if (!is_watched(observer))
         return 0;
 
-    uint64_t now_ns = telem_now_ns();
+    uint64_t now_ns = thread_now_ns();
     uint64_t elapsed_ns = clock_since(start_ns, now_ns);
 
     return report(observer, phase, now_ns - elapsed_ns, elapsed_ns);

@@ -24,6 +24,9 @@ struct process {
     struct shm_header *header;
     struct shm_metric **descriptors; /* by id */
     struct storages *storages;
+    uint64_t refusing_until_ns; /* see space_refuse_names() */
+    enum shm_error refusal;
+    bool lacks_storages;
     struct __cds_lfs_stack free_threads; /* popped under the lock */
 
     /* The lock covers the rest. Only first uses and registrations take it. */

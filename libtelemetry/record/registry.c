@@ -31,8 +31,8 @@ static uint64_t capacity;
 
 int registry_prepare(struct process *process)
 {
-    /* Inherited handles must stay within every table, whatever the child asks for. */
-    if (process->settings.options.max_metrics < capacity)
+    /* A child inherits handles, and its first thread a table, so their number cannot change. */
+    if (capacity)
         process->settings.options.max_metrics = capacity;
     capacity = process->settings.options.max_metrics;
     process->descriptors = private_map_wiped((capacity + 1) * sizeof(void *));
@@ -45,7 +45,8 @@ static bool place_text(struct process *process, const char *text, shm_ref *ref)
     return !text || *ref;
 }
 
-static bool place(struct process *process, const struct metric *metric)
+/* Writes the descriptor, but does not publish it. */
+static struct shm_metric *describe(struct process *process, const struct metric *metric)
 {
     const struct key *key = &metric->entry.key;
     bool is_kernel = metric->kind == SHM_KERNEL;
@@ -74,15 +75,21 @@ static bool place(struct process *process, const struct metric *metric)
     struct shm_metric *descriptor =
         placed ? space_alloc(process, sizeof head + string_bytes, alignment) : NULL;
 
-    if (!descriptor)
-        return false;
+    if (!descriptor) {
+        space_refuse_names(process);
+        return NULL;
+    }
     *descriptor = head;
     memcpy(descriptor->strings, strings, string_bytes);
+    return descriptor;
+}
+
+static void publish(struct process *process, struct shm_metric *descriptor)
+{
     /* Release, both: neither a reader nor another thread may see the descriptor half made. */
     store_release(&process->header->metrics, space_ref(process->header, descriptor));
-    store_release(&process->descriptors[metric->id], descriptor);
-    process->placed_metrics = metric->id;
-    return true;
+    store_release(&process->descriptors[descriptor->id], descriptor);
+    process->placed_metrics = descriptor->id;
 }
 
 void registry_place_inherited(struct process *process)
@@ -92,8 +99,13 @@ void registry_place_inherited(struct process *process)
         newest = metric;
     if (newest && !table_find(&newest->entry.key))
         table_add(&newest->entry);
-    for (struct metric *metric = oldest; metric && place(process, metric);)
-        metric = metric->next;
+    for (struct metric *metric = oldest; metric; metric = metric->next) {
+        struct shm_metric *descriptor = describe(process, metric);
+
+        if (!descriptor)
+            return;
+        publish(process, descriptor);
+    }
 }
 
 static uint32_t refuse(struct process *process, enum shm_error cause)
@@ -116,47 +128,59 @@ static bool claim_name(struct process *process, const char *text, enum shm_kind 
     return true;
 }
 
-/* A private copy, for the sake of forks. */
-static bool keep_text(struct process *process, const char *text, const char **kept)
+static bool is_too_long(const char *text)
 {
-    size_t length = text ? strnlen(text, TELEM_MAX_STRING + 1) : 0;
+    return text && strnlen(text, TELEM_MAX_STRING + 1) > TELEM_MAX_STRING;
+}
 
-    if (length > TELEM_MAX_STRING)
-        return refuse(process, SHM_ERROR_NAME_TOO_LONG);
+/* Replaces `*text` with a private copy, for the sake of forks. */
+static bool keep_text(struct process *process, const char **text)
+{
+    if (!*text)
+        return true;
 
-    char *copy = length ? private_alloc(process, length + 1) : NULL;
+    size_t bytes = strlen(*text) + 1;
+    char *copy = private_alloc(process, bytes);
 
-    if (copy)
-        *kept = memcpy(copy, text, length);
-    return !length || copy;
+    return copy && (*text = memcpy(copy, *text, bytes));
 }
 
 static uint32_t add_metric(struct process *process, const struct key *key, enum shm_kind kind,
                            const telem_metric_options *options)
 {
     uint32_t count = newest ? newest->id : 0;
+    struct metric draft = {
+        .entry.key = *key,
+        .id = count + 1,
+        .kind = kind,
+        .flags = (options->higher_is_better ? SHM_HIGHER_IS_BETTER : 0) |
+                 (options->saturating && kind == SHM_COUNTER ? SHM_SATURATING : 0),
+        .combine = kind == SHM_GAUGE ? (uint8_t)options->combine : 0,
+        .unit = options->unit && *options->unit ? options->unit : NULL,
+        .help = options->help && *options->help ? options->help : NULL,
+    };
 
-    if (count >= capacity)
-        return refuse(process, SHM_ERROR_TOO_MANY_METRICS);
-    /* Ids may have no gap, and a name that cannot be placed should cost no private memory. */
-    if (process->placed_metrics != count)
-        return refuse(process, SHM_ERROR_NO_SPACE);
+    if (is_too_long(draft.unit) || is_too_long(draft.help))
+        return refuse(process, SHM_ERROR_NAME_TOO_LONG);
+    /* Ids may have no gap, so a fork that could not place what it inherited adds nothing. */
+    if (count >= capacity || process->placed_metrics != count) {
+        space_lacks(process, count >= capacity ? SHM_ERROR_TOO_MANY_METRICS : SHM_ERROR_NO_SPACE);
+        space_refuse_names(process);
+        return 0;
+    }
+    /* The segment comes first: what does not fit there must cost no private memory. */
     if (!intern_locked(process, key->parts[0]) ||
         (kind != SHM_KERNEL && !claim_name(process, key->parts[0], kind)))
         return 0;
 
-    struct metric *metric = table_make(process, key, sizeof *metric);
+    struct shm_metric *descriptor = describe(process, &draft);
+    struct metric *metric = descriptor ? table_make(process, key, sizeof *metric) : NULL;
 
-    if (!metric || !keep_text(process, options->unit, &metric->unit) ||
-        !keep_text(process, options->help, &metric->help))
+    if (!metric || !keep_text(process, &draft.unit) || !keep_text(process, &draft.help))
         return 0;
-    metric->id = count + 1;
-    metric->kind = kind;
-    metric->flags = (options->higher_is_better ? SHM_HIGHER_IS_BETTER : 0) |
-                    (options->saturating && kind == SHM_COUNTER ? SHM_SATURATING : 0);
-    metric->combine = kind == SHM_GAUGE ? (uint8_t)options->combine : 0;
-    if (!place(process, metric))
-        return 0;
+    draft.entry = metric->entry;
+    *metric = draft;
+    publish(process, descriptor);
     /* Release: a child forked just now must not find the metric half made. */
     store_release(newest ? &newest->next : &oldest, metric);
     newest = metric;
@@ -181,7 +205,7 @@ static uint32_t find_or_add(struct process *process, struct key *key, enum shm_k
 
     if (metric)
         return id_of(process, metric, kind);
-    if (!process_lock(process))
+    if (space_refuses_names(process) || !process_lock(process))
         return 0;
     metric = table_find(key);
 

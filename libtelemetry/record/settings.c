@@ -45,17 +45,23 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-static bool is_on(const char *value)
+/* 1 or 0 for a word that says yes or no, else -1. */
+static int parse_switch(const char *value)
 {
-    return strcmp(value, "0") != 0 && strcasecmp(value, "false") != 0 &&
-           strcasecmp(value, "no") != 0;
+    static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
+
+    for (unsigned i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(value, words[i]) == 0)
+            return (int)(i % 2);
+    }
+    return -1;
 }
 
 bool settings_off(void)
 {
     const char *value = variable("TELEM_OFF");
 
-    return value && is_on(value);
+    return value && parse_switch(value) == 1;
 }
 
 static uint64_t limit_in(const telem_options *options, const struct limit *limit)
@@ -167,13 +173,18 @@ struct settings settings_resolve(void)
         .name = *requested_name ? requested_name : program_invocation_short_name,
     };
     const char *group_readable = variable("TELEM_GROUP_READABLE");
+    const char *off = variable("TELEM_OFF");
 
     override_text(&settings, &settings.name, "TELEM_NAME");
     override_text(&settings, &settings.options.directory, "TELEM_DIR");
     override_text(&settings, &settings.options.job, "TELEM_JOB");
     override_keep(&settings);
-    if (group_readable)
-        settings.options.group_readable = is_on(group_readable);
+    if (group_readable && parse_switch(group_readable) >= 0)
+        settings.options.group_readable = parse_switch(group_readable);
+    else if (group_readable)
+        settings.bad_count++;
+    if (off && parse_switch(off) < 0)
+        settings.bad_count++;
     for (size_t i = 0; i < LIMIT_COUNT; i++)
         override_limit(&settings, &limits[i]);
     return settings;

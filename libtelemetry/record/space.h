@@ -8,6 +8,18 @@
  * lock. */
 void *space_alloc(struct process *process, size_t bytes, size_t alignment);
 
+/* Counts `cause`, remembers it for space_refuses_names(), and returns NULL. */
+void *space_lacks(struct process *process, enum shm_error cause);
+
+/*
+ * A name that could not be registered tends to come again with every launch. So for a moment after
+ * this, which needs the lock, new names fail without the lock and without a system call.
+ */
+void space_refuse_names(struct process *process);
+
+/* Whether that moment lasts. If so it counts the cause again. */
+bool space_refuses_names(struct process *process);
+
 static inline shm_ref space_ref(const struct shm_header *header, const void *object)
 {
     return (shm_ref)((size_t)((const char *)object - (const char *)header) / SHM_WORD);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cells.h"
+#include "open_spans.h"
 #include "registry.h"
 
 /* What a span carries in `opaque`: two words of its record, ready made. */
@@ -36,28 +37,6 @@ static inline telem_span push_span(struct thread *thread, uint64_t trailer, uint
     return span;
 }
 
-/* Stores a mark's label for the slot above the top. If the labels are full, it has none. */
-static void push_label(struct thread *thread, const char *label, size_t bytes)
-{
-    uint32_t first = thread->label_words;
-
-    if (bytes && !thread_need_labels(thread))
-        bytes = 0;
-    if (first + shm_words(bytes) > SHM_LABEL_WORDS) {
-        process_error(thread->process, SHM_ERROR_SPAN_TOO_DEEP);
-        bytes = 0;
-    }
-    for (size_t at = 0; at < bytes; at += SHM_WORD) {
-        uint64_t word = 0;
-
-        memcpy(&word, label + at, bytes - at < SHM_WORD ? bytes - at : SHM_WORD);
-        /* Release: a reader that sees a word reused must also see that the old id is gone. */
-        store_release(&thread->labels[first + at / SHM_WORD], word);
-    }
-    thread->label_words += (uint32_t)shm_words(bytes);
-    store_release(&thread->top[1].label, shm_label_place(first, (uint32_t)bytes));
-}
-
 static __attribute__((noinline)) telem_span begin_slowly(uint32_t timer, const char *label,
                                                          unsigned flags)
 {
@@ -86,13 +65,11 @@ static __attribute__((noinline)) telem_span begin_slowly(uint32_t timer, const c
             process_drop_sample(process);
         return no_span;
     }
-    if (thread_need_record_ring(thread) && !detached && thread->top == thread->limit)
-        process_error(process, SHM_ERROR_SPAN_TOO_DEEP);
-    if (detached || thread->top == thread->limit)
+    if (!thread_need_record_ring(thread) || detached || !open_spans_make_room(thread, label_bytes))
         return make_span(thread, span_trailer(timer, flags | SHM_RECORD_DETACHED),
                          clock_now(&thread->clock));
     if (!timer)
-        push_label(thread, label, label_bytes);
+        open_spans_put_label(thread, label, label_bytes);
     return push_span(thread, span_trailer(timer, flags), clock_now(&thread->clock));
 }
 
@@ -135,30 +112,10 @@ static bool is_from_before_fork(const struct process *process, const telem_span 
     return shm_origin_session(span->opaque[ORIGIN]) < process->header->first_session;
 }
 
-static struct shm_slot *find_slot(const struct thread *thread, const telem_span *span)
-{
-    for (struct shm_slot *slot = thread->top; slot != thread->bottom; slot--) {
-        if (slot->id == span->id)
-            return slot;
-    }
-    return NULL;
-}
-
-/* Gives back the free slots at the top, and their labels. */
-static void unwind(struct thread *thread)
-{
-    for (; thread->top != thread->bottom && !thread->top->id; thread->top--) {
-        if (shm_trailer_type(thread->top->trailer) == SHM_RECORD_MARK)
-            thread->label_words = (uint32_t)(thread->top->label >> 32);
-    }
-}
-
 static void close_span(struct ending *ending)
 {
-    if (ending->slot) {
-        shm_slot_close(ending->slot);
-        unwind(ending->thread);
-    }
+    if (ending->slot)
+        open_spans_close(ending->thread, ending->slot);
     ending->span->id = 0;
 }
 
@@ -182,7 +139,7 @@ static bool locate(struct ending *ending, telem_span *span)
     }
     if (ending->flags & SHM_RECORD_DETACHED)
         return true;
-    if (ending->thread && (ending->slot = find_slot(ending->thread, span)))
+    if (ending->thread && (ending->slot = open_spans_find(ending->thread, span->id)))
         return true;
 
     bool own = ending->thread && shm_origin_tid(span->opaque[ORIGIN]) ==
@@ -194,9 +151,8 @@ static bool locate(struct ending *ending, telem_span *span)
 
 bool spans_prepare_end(struct ending *ending, telem_span *span)
 {
-    struct thread *thread = thread_current();
     /* The clock comes first, so that a first use does not lengthen the span. */
-    uint64_t now_ns = thread->lane ? clock_now(&thread->clock) : telem_now_ns();
+    uint64_t now_ns = thread_now_ns();
 
     if (!locate(ending, span))
         return false;
@@ -209,26 +165,11 @@ bool spans_prepare_end(struct ending *ending, telem_span *span)
     return true;
 }
 
-void spans_finish(struct ending *ending)
+bool spans_finish(struct ending *ending)
 {
-    if (ending->timer)
-        cells_sample(ending->process, ending->thread, ending->timer, ending->head.duration_ns);
     close_span(ending);
-}
-
-/* Copies the label that a mark was begun with from the lane's labels into its record. */
-static void write_stored_label(struct writer *writer, const struct shm_slot *slot)
-{
-    uint32_t bytes = (uint32_t)slot->label;
-
-    if (!bytes)
-        return;
-
-    const uint64_t *words = writer->thread->labels + (slot->label >> 32);
-
-    writer_word(writer, shm_tag(SHM_KEY_LABEL, SHM_FIELD_TEXT, bytes + 1));
-    for (size_t i = 0; i < shm_words(bytes + 1); i++)
-        writer_word(writer, i < shm_words(bytes) ? words[i] : 0);
+    return ending->timer &&
+           cells_sample(ending->process, ending->thread, ending->timer, ending->head.duration_ns);
 }
 
 static __attribute__((noinline)) bool end_slowly(telem_span *span, const char *label)
@@ -248,12 +189,11 @@ static __attribute__((noinline)) bool end_slowly(telem_span *span, const char *l
         if (label)
             writer_text(&writer, SHM_KEY_LABEL, label);
         else if (!ending.timer && ending.slot)
-            write_stored_label(&writer, ending.slot);
+            open_spans_write_label(&writer, ending.slot);
         written = writer_commit(&writer, ending.timer && !label ? SHM_RECORD_SPAN : SHM_RECORD_MARK,
                                 ending.flags, ending.timer);
     }
-    spans_finish(&ending);
-    return written || (ending.timer && ending.thread);
+    return spans_finish(&ending) || written;
 }
 
 /* The usual case is the innermost span of this thread and session, with nothing to make. */
@@ -323,9 +263,7 @@ uint64_t telem_span_elapsed_ns(const telem_span *span)
     if (!process || !is_of_this_session(process, span))
         return TELEM_UNKNOWN;
 
-    struct thread *thread = thread_current();
-
-    return clock_since(span->start_ns, thread->lane ? clock_now(&thread->clock) : telem_now_ns());
+    return clock_since(span->start_ns, thread_now_ns());
 }
 
 uint64_t telem_span_current(void)

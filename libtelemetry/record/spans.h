@@ -17,8 +17,8 @@ struct ending {
 /* Takes the span's time. False if this thread cannot record it. */
 bool spans_prepare_end(struct ending *ending, telem_span *span);
 
-/* Feeds the timer and takes the span off the stack. */
-void spans_finish(struct ending *ending);
+/* Takes the span off the stack and feeds its timer. False if it fed none. */
+bool spans_finish(struct ending *ending);
 
 /* Records a span that has ended already, inside the innermost open one. */
 void spans_record(struct process *process, uint32_t timer, uint64_t start_ns, uint64_t duration_ns);

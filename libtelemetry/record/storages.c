@@ -22,7 +22,7 @@ struct storages {
 
 static COLD struct storages *make_table(struct process *process)
 {
-    if (load_relaxed(&process->header->flags) & SHM_FLAG_MEMORY_PARTIAL || !process_lock(process))
+    if (load_relaxed(&process->lacks_storages) || !process_lock(process))
         return NULL;
 
     struct storages *table = process->storages;
@@ -37,6 +37,7 @@ static COLD struct storages *make_table(struct process *process)
         /* Release: a thread that finds the table must find its sizes. */
         store_release(&process->storages, table);
     }
+    store_relaxed(&process->lacks_storages, !table);
     process_unlock(process);
     return table;
 }

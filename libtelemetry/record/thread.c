@@ -65,11 +65,13 @@ static void leave_name(struct thread *thread)
                 given ? ((struct shm_string *)space_at(thread->header, given))->bytes : comm);
 }
 
-static void release_lane(void *unused)
+static void release_lane(void *round)
 {
     struct thread *thread = thread_current();
 
-    (void)unused;
+    /* The program's own destructors may record, so wait for their first round to be over. */
+    if (round == &exit_key && pthread_setspecific(exit_key, &has_exit_key) == 0)
+        return;
     /* In the child of a fork, the key can outlive the lane that it was set for. */
     if (!thread->lane)
         return;

@@ -61,6 +61,14 @@ static inline uint64_t thread_origin(const struct thread *thread)
     return load_acquire(&thread->origin);
 }
 
+/* Never before the start of one of this thread's spans, as telem_now_ns() can be by a little. */
+static inline uint64_t thread_now_ns(void)
+{
+    struct thread *thread = thread_current();
+
+    return thread->lane ? clock_now(&thread->clock) : telem_now_ns();
+}
+
 /* Tells inline code in every thread to skip its calls from now on. */
 void thread_switch_off(void);
 

@@ -22,7 +22,7 @@ static inline void telem_cell_add(uint64_t *cell, uint64_t amount) /* NOLINT(*-n
 {
 #ifdef __x86_64__
     /* Only this thread writes the cell, so no lock; one instruction, so no signal can split it. */
-    __asm__ volatile("addq %1, %0" : "+m"(*cell) : "er"(amount) : "cc");
+    __asm__ volatile("add{q %1, %0| %0, %1}" : "+m"(*cell) : "er"(amount) : "cc");
 #else
     __atomic_fetch_add(cell, amount, __ATOMIC_RELAXED);
 #endif
@@ -31,8 +31,10 @@ static inline void telem_cell_add(uint64_t *cell, uint64_t amount) /* NOLINT(*-n
 TELEM_END_DECLS
 
 #ifdef __cplusplus
+#define TELEM_NULL nullptr
 #define TELEM_CELL(id) static_cast<uint64_t *>(telem_cells_v1[id])
 #else
+#define TELEM_NULL NULL
 #define TELEM_CELL(id) ((uint64_t *)telem_cells_v1[id])
 #endif
 

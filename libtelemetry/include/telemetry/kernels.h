@@ -21,7 +21,7 @@ typedef struct telem_launch {
     uint64_t device;      /* or TELEM_UNKNOWN */
     uint64_t stream;      /* or TELEM_UNKNOWN */
     uint64_t span;        /* telem_span_current() at submission; TELEM_UNKNOWN: the caller's, now */
-    uint32_t tid;         /* the submitting thread; 0: the caller */
+    uint64_t tid;         /* the submitting thread; 0: the caller */
 } telem_launch;
 
 #define TELEM_LAUNCH_INIT                                                                          \

@@ -12,7 +12,8 @@ typedef struct telem_observer {
     int (*observe)(void *context, const char *phase, uint64_t elapsed_ns);
 } telem_observer;
 
-/* telem_now_ns(), or 0 without reading a clock if there is no observer and recording is off. */
+/* The time on telem_now_ns()'s line, or 0 without reading a clock if there is no observer and
+ * recording is off. */
 TELEM_API uint64_t telem_phase_start(telem_observer observer);
 
 /*

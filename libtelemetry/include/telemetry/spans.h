@@ -103,7 +103,7 @@ static inline telem_span telem_span_begin_site(uint64_t *site, const char *name)
     telem_timer timer;
 
     if (__builtin_expect(!known, 0)) {
-        known = telem_timer_register(name, NULL).id | UINT64_C(1) << 32;
+        known = telem_timer_register(name, TELEM_NULL).id | UINT64_C(1) << 32;
         __atomic_store_n(site, known, __ATOMIC_RELEASE);
     }
     timer.id = known & UINT32_MAX;

@@ -139,3 +139,26 @@ Test(fork, closing_every_descriptor_changes_nothing)
     cr_assert_eq(own_process()->state, TELEM_STATE_RUNNING);
     cr_assert_eq(own_summary()->launch_count, 1);
 }
+
+Test(fork, a_child_keeps_the_limit_of_metrics_and_a_relative_directory)
+{
+    const char *directory = support_dir();
+
+    setenv("TELEM_MAX_METRICS", "1", 1);
+    setenv("TELEM_DIR", ".", 1);
+    cr_assert_eq(chdir(directory), 0);
+    items = telem_counter_register("items", NULL);
+    cr_assert_eq(chdir("/proc"), 0);
+    unsetenv("TELEM_MAX_METRICS");
+
+    pid_t child = fork();
+
+    if (child == 0) {
+        telem_counter_add(items, 500);
+        _exit(telem_counter_register("another", NULL).id != 0);
+    }
+    cr_assert_eq(own_wait(child), 0);
+    setenv("TELEM_DIR", directory, 1);
+    own_snapshot(child);
+    cr_assert_eq(own_counter("items"), 500);
+}

@@ -101,6 +101,7 @@ static void expect_modes(unsigned directory_mode, unsigned file_mode)
 Test(life, files_are_private_whatever_the_umask)
 {
     umask(0);
+    setenv("TELEM_GROUP_READABLE", "off", 1);
     expect_modes(0700, 0600);
 }
 

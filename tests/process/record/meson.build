@@ -3,7 +3,9 @@ test_programs += {
   'record-loader': {'sources': files('loader.c'), 'dependencies': [threads_dep, dependency('dl')]},
 }
 
-record_plugin = shared_module('record-plugin', 'plugin.c', dependencies: telemetry_dep)
+# Its counter also shows that the inline add works in the assembler's other syntax.
+record_plugin = shared_module('record-plugin', 'plugin.c', dependencies: telemetry_dep,
+  c_args: cc.get_supported_arguments('-masm=intel'))
 
 criterion_tests += {'record': {
   'sources': files('own.c', 'clock_test.c', 'fork_test.c', 'life_test.c', 'registry_test.c',

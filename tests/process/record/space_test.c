@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -117,6 +118,7 @@ Test(space, registration_works_again_once_there_is_space)
         snprintf(name, sizeof name, "m%d", count++);
     while (telem_counter_register(name, NULL).id);
     unlink(filler);
+    SUPPORT_WAIT_UNTIL(telem_counter_register(name, NULL).id);
     telem_counter_add(telem_counter_register(name, NULL), 2);
     own_snapshot(0);
     cr_assert_eq(own_counter(name), 2);
@@ -218,4 +220,57 @@ Test(space, ended_members_of_a_job_that_still_runs_are_spared)
     support_finish(living);
     record_and_die();
     cr_assert_eq(own_file_count(), 65);
+}
+
+static long resident_pages(void)
+{
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+
+    cr_assert(file && fgets(line, sizeof line, file) && fclose(file) == 0);
+    return strtol(line + strcspn(line, " "), NULL, 10);
+}
+
+Test(space, names_that_do_not_fit_cost_no_memory_however_often_they_come)
+{
+    char name[16];
+
+    setenv("TELEM_SEGMENT_BYTES", "4K", 1);
+    telem_kernel_launch_named("k", NULL, NULL, 0, NULL, 0, 1);
+    for (int i = 0; i < 1000; i++) {
+        snprintf(name, sizeof name, "m%d", i);
+        telem_counter_register(name, NULL);
+    }
+
+    long before = resident_pages();
+
+    for (int i = 0; i < 200000; i++)
+        telem_kernel_launch_named("k", "k", NULL, 0, NULL, 0, 1);
+    cr_assert_lt(resident_pages() - before, 500);
+}
+
+Test(space, a_limited_address_space_is_left_to_the_program)
+{
+    struct stat status;
+
+#ifdef __SANITIZE_ADDRESS__
+    cr_skip_test("AddressSanitizer needs terabytes of address space");
+#endif
+    cr_assert_eq(setrlimit(RLIMIT_AS, &(struct rlimit){8192 * MIB, RLIM_INFINITY}), 0);
+    cr_assert_eq(telem_status(), 0);
+    own_snapshot(0);
+    cr_assert_eq(stat(own_process()->path, &status), 0);
+    cr_assert_eq((size_t)status.st_size, 512 * MIB);
+}
+
+Test(space, the_newest_crash_is_kept_even_beyond_the_limit_of_bytes)
+{
+    support_small_tmpfs(8 * MIB);
+    setenv("TELEM_RECORD_RING_BYTES", "4M", 1);
+
+    pid_t crashed = record_and_die();
+
+    cr_assert_eq(telem_status(), 0);
+    own_snapshot(crashed);
+    cr_assert_gt(own_process()->used_bytes, 4 * MIB);
 }

@@ -1,4 +1,4 @@
-#include <stdlib.h>
+#include <string.h>
 
 #include <telemetry/records.h>
 
@@ -63,4 +63,17 @@ Test(storages, one_past_the_limit_is_an_error_and_marks_the_figures_partial)
     cr_assert_eq(live_bytes(), 3.0 * DEFAULT_LIMIT);
     cr_assert(own_process()->memory_partial);
     cr_assert_eq(own_errors("too_many_storages"), 1);
+}
+
+Test(storages, a_refused_first_alloc_does_not_stop_later_ones)
+{
+    static char device[TELEM_MAX_STRING + 2];
+    telem_memory memory = TELEM_MEMORY_INIT;
+
+    memory.storage_id = "s";
+    memory.device = memset(device, 'x', TELEM_MAX_STRING + 1);
+    memory.bytes = 1;
+    telem_memory_alloc(&memory);
+    touch(telem_memory_alloc, 0, 2);
+    cr_assert_eq(live_bytes(), 6);
 }

@@ -77,10 +77,12 @@ Test(threads, beyond_the_lanes_counters_stay_exact_and_samples_are_counted_as_dr
 
 static pthread_key_t late_key;
 
-static void record_late(void *unused)
+/* Runs in two rounds of destructors; the lane is gone in the second. */
+static void record_late(void *round)
 {
-    (void)unused;
     record_once(NULL);
+    if (round == &late_key)
+        pthread_setspecific(late_key, &items);
 }
 
 static void *record_then_end(void *value)
@@ -96,7 +98,8 @@ Test(threads, a_counter_counts_after_the_threads_lane_is_gone)
     register_both();
     own_run_threads(1, record_then_end, &late_key);
     own_snapshot(0);
-    cr_assert_eq(own_counter("items"), 6);
+    cr_assert_eq(own_counter("items"), 9);
+    cr_assert_eq(own_metric(TELEM_KIND_TIMER, "step")->count, 2);
     cr_assert_eq(own_summary()->dropped_samples, 1);
 }
 
@@ -247,4 +250,28 @@ Test(threads, the_default_rings_and_stack_hold_what_is_promised)
     cr_assert_geq(spans, 8192);
     telem_cursor_close(cursor);
     telem_reader_close(reader);
+}
+
+Test(threads, overlapping_marks_do_not_use_up_the_stack)
+{
+    char label[32];
+    telem_span outer = telem_mark_begin("the outermost", 0);
+    telem_span previous = telem_mark_begin("turn 0", 0);
+
+    for (int turn = 1; turn <= 1000; turn++) {
+        snprintf(label, sizeof label, "turn %d", turn);
+
+        telem_span next = telem_mark_begin(label, 0);
+
+        cr_assert(telem_span_end(&previous));
+        previous = next;
+
+        const telem_snapshot *snapshot = own_snapshot(0);
+
+        cr_assert_eq(own_summary()->open_span_count, 2);
+        cr_assert_str_eq(telem_snapshot_open_span(snapshot, 0)->name, "the outermost");
+        cr_assert_str_eq(telem_snapshot_open_span(snapshot, 1)->name, label);
+    }
+    cr_assert(telem_span_end(&outer));
+    cr_assert_eq(own_summary()->error_count, 0);
 }
