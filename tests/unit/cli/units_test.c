@@ -75,8 +75,15 @@ Test(duration, is_read_as_people_type_it)
         const char *word;
         uint64_t ns;
     } cases[] = {
-        {"7ns", 7},          {"3µs", 3000},          {"500ms", 500000000},  {"1.5 s", 1500000000},
-        {".25S", 250000000}, {"2min", 120000000000}, {"1h", 3600000000000},
+        {"7ns", 7},
+        {"3µs", 3000},
+        {"500ms", 500000000},
+        {"1.5 s", 1500000000},
+        {".25S", 250000000},
+        {"2min", 120000000000},
+        {"1h", 3600000000000},
+        {"5m", 300000000000},
+        {"2 sec", 2000000000},
     };
 
     for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
@@ -89,8 +96,9 @@ Test(duration, is_read_as_people_type_it)
 
 Test(duration, is_never_guessed)
 {
-    static const char *const words[] = {"",     "5",     "s",    "-1s",     "0s",        "1,5s",
-                                        "5mss", "0x10s", "nans", "1.2.3ms", "999999999h"};
+    static const char *const words[] = {"",           "5",    "s",     "-1s",  "0s",
+                                        "1,5s",       "5mss", "0x10s", "nans", "1.2.3ms",
+                                        "999999999h", "5MB",  "5s 3"};
 
     for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++) {
         uint64_t ns = 42;
