@@ -83,6 +83,11 @@ static int map_image(struct segment *segment, const struct image *image, telem_e
     segment->size = image->header.saved ? image->header.used : image->header.size;
     void *mapping = mmap(NULL, lead + segment->size, PROT_READ, MAP_SHARED, image->fd,
                          (off_t)(image->offset - lead));
+    if (mapping == MAP_FAILED && errno == ENOMEM)
+        return FAIL(error, -ENOMEM,
+                    "cannot map %s: out of address space; raise 'ulimit -v', or lower the "
+                    "producers' TELEM_SEGMENT_BYTES",
+                    image->path);
     if (mapping == MAP_FAILED)
         return fail_system(error, "map", image->path);
     segment->mapping = mapping;

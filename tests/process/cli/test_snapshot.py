@@ -4,12 +4,13 @@ import csv
 import io
 import json
 import re
+import resource
 import signal
 from datetime import datetime, timezone
 
 import pytest
 from cli_scenario import advance, counters, on_terminal, rows, start
-from support import TELEM
+from support import SANITIZED, TELEM
 
 HOSTILE = b'=a,"b"\n<b>\x1b[2J\xff'
 
@@ -56,7 +57,16 @@ def test_a_hung_or_killed_program_shows_where_it_is(telem, spawn, ending):
     text = telem("snapshot").stdout
     assert re.search(rf"thread {producer.pid}\)\n  in step > backward > wait, [\d.]+ \w+\n"
                      r"  last launched matmul", text)
-    assert ("dead" in text) == (ending == signal.SIGKILL)
+    assert ("dead" in text) == ("run on to now" in text) == (ending == signal.SIGKILL)
+
+
+def test_a_crowd_in_one_place_does_not_hide_the_thread_that_is_elsewhere(telem, spawn):
+    for _ in range(11):
+        start(spawn, "launch", "sum", 1, 1, "open", "barrier")
+    start(spawn, "launch", "sum", 1, 1, "open", "load")
+    text = telem("snapshot", "trainer").stdout
+    assert (text.count("  in barrier, "), text.count("  in load, ")) == (8, 1)
+    assert "and 3 more threads in barrier that last launched sum;" in text
 
 
 def test_each_process_has_its_own_stack(telem, spawn):
@@ -162,3 +172,11 @@ def test_hostile_names_stay_text(telem, spawn):
         line = telem(command, "--json").stdout
         assert line.removesuffix("\n").isprintable()
         assert json.loads(line)["processes"][0]["name"] == '=a,"b"\n<b>\x1b[2J\\xff'
+
+
+@pytest.mark.skipif(SANITIZED, reason="AddressSanitizer cannot start with little address space")
+def test_a_lack_of_address_space_is_explained(telem, spawn):
+    start(spawn, "count", "items", 5, TELEM_SEGMENT_BYTES=1 << 30)
+    result = telem("snapshot", status=2,
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 29, 1 << 29)))
+    assert "ulimit -v" in result.stderr

@@ -53,6 +53,7 @@ int main(int argc, char **argv)
         {"phases", scene_phases},
         {"hang", scene_hang},
         {"flood", scene_flood},
+        {"turns", scene_turns},
         {"rounds", scene_rounds},
         {"old-and-new", scene_old_and_new},
         {"details", scene_details},

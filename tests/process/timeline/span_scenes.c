@@ -1,5 +1,6 @@
 #include "scenes.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -228,4 +229,25 @@ void scene_old_and_new(void)
     launch.duration_ns = telem_now_ns() - 1;
     telem_kernel_record(telem_kernel_register("long", NULL, NULL, NULL), &launch);
     telem_mark_instant("new");
+}
+
+static void *take_turn(void *label)
+{
+    TELEM_SPAN("plan");
+    telem_span turn = telem_mark_begin(label, 0);
+
+    telem_span_end(&turn);
+    return NULL;
+}
+
+/* Two records on each of many short threads, one of them with a label of its own. */
+void scene_turns(void)
+{
+    char label[32];
+
+    for (uint64_t i = 0; i < scene_number; i++) {
+        (void)snprintf(label, sizeof label, "turn %" PRIu64, i);
+        run_on_thread(take_turn, label);
+    }
+    TELEM_SPAN("over");
 }

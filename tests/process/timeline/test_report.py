@@ -109,3 +109,22 @@ def test_an_overflow_of_the_storage_table_makes_the_peak_partial() -> None:
 
     assert scene.report()["partial"]["peaks"]
     assert "Memory (partial)" in scene.text("report")
+
+
+def test_endless_labels_do_not_flood_the_text() -> None:
+    scene = play("turns", 100)
+    text = scene.text("report")
+
+    assert text.count("  turn ") == 30 and "\n  and 70 more; --top shows them\n" in text
+    assert "\nover " in text
+    assert scene.text("report", "--top", 100).count("  turn ") == 100
+    assert len(scene.report()["spans"]) == 102
+
+
+def test_the_text_says_where_the_open_spans_of_the_dead_end(spawn: Spawn) -> None:
+    producer, target = start(spawn, "hang")
+
+    assert "last record" not in target.text("report")
+    producer.kill()
+    producer.wait()
+    assert "up to its last record" in target.text("report")

@@ -57,6 +57,22 @@ Test(table, shortens_names_and_never_figures_to_fit)
                                "abcdefg...tuvwxyz  12345\n");
 }
 
+Test(table, words_go_on_in_further_lines_and_lose_nothing)
+{
+    static const struct column wrapping[] = {{"SHAPE", COLUMN_WORDS}, {"N", COLUMN_RIGHT}};
+
+    table = TABLE_OF(wrapping);
+    table_add(&table, "m=128 n=4096 k=1 shared_bytes=49152 \033=1");
+    table_add(&table, "7");
+    table_print(&out, &table, &(struct style){.width = 15});
+    cr_expect_str_eq(out.data, "SHAPE         N\n"
+                               "m=128 n=4096  7\n"
+                               "k=1\n"
+                               "shared_bytes\n"
+                               "=49152\n"
+                               "\\x1b=1\n");
+}
+
 Test(table, colour_takes_no_room)
 {
     add_row("a", NULL, 7);

@@ -55,7 +55,9 @@ const struct command command_report = {
     .options =
         (const struct command_option[]){
             {"json", 0, NULL, "print one line of JSON"},
-            {"top", 0, "N", "list N ops, kernels and storages; 10, or all with --json"},
+            {"top", 0, "N",
+             "list N ops, kernels and storages; 10, or all with --json; past 30, also sibling "
+             "spans"},
             {0},
         },
     .examples =

@@ -1,22 +1,31 @@
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "analysis/keyed.h"
+#include "format/memory.h"
 #include "format/names.h"
 #include "format/snapshot.h"
 #include "format/table.h"
 #include "format/units.h"
 
-enum { LAST_FEW = 5, RANGES_SHOWN = 6, NAME_WIDTH = 60 };
+enum { LAST_FEW = 5, RANGES_SHOWN = 6, NAME_WIDTH = 60, ALIKE_SHOWN = 8 };
+
+/* The threads that are in the same spans and launched the same kernel last. */
+struct alike {
+    size_t count;
+    char *place;
+};
 
 static const struct column launch_columns[] = {
     {"LAST LAUNCHES", COLUMN_NAME}, {"AGO", COLUMN_RIGHT},    {"TOOK", COLUMN_RIGHT},
-    {"DEVICE", COLUMN_RIGHT},       {"STREAM", COLUMN_RIGHT}, {"SHAPE", COLUMN_LEFT},
-    {"TUNING", COLUMN_LEFT},
+    {"DEVICE", COLUMN_RIGHT},       {"STREAM", COLUMN_RIGHT}, {"SHAPE", COLUMN_WORDS},
+    {"TUNING", COLUMN_WORDS},
 };
 
 static const struct column submission_columns[] = {
     {"LAST SUBMISSIONS", COLUMN_NAME},
     {"AGO", COLUMN_RIGHT},
-    {"RANGES (OFFSET+BYTES)", COLUMN_LEFT},
+    {"RANGES (OFFSET+BYTES)", COLUMN_WORDS},
 };
 
 static size_t first_of_last_few(size_t count)
@@ -115,41 +124,40 @@ static void add_submissions(struct text *out, const telem_snapshot *snapshot,
     table_finish(out, &table, style);
 }
 
-/* Appends the stack that starts at `index`, if it is this thread's. Returns the index after it. */
-static size_t add_stack(struct text *out, const telem_snapshot *snapshot,
-                        const telem_thread *thread, size_t index)
+/* Appends the stack at `*index`, if it is this thread's, and returns its innermost span or NULL. */
+static const telem_open_span *add_stack(struct text *out, const telem_snapshot *snapshot,
+                                        const telem_thread *thread, size_t *index)
 {
     const telem_open_span *inner = NULL;
 
-    for (;; index++) {
-        const telem_open_span *span = telem_snapshot_open_span(snapshot, index);
+    for (;; ++*index) {
+        const telem_open_span *span = telem_snapshot_open_span(snapshot, *index);
 
         if (!span || span->pid != thread->pid || span->tid != thread->tid ||
             (inner && span->depth <= inner->depth))
             break;
-        text_add(out, inner ? " > " : "  in ");
+        text_add(out, inner ? " > " : "in ");
         name_shorten(out, span->name ? span->name : "(mark)", NAME_WIDTH);
         inner = span;
     }
-    if (inner)
-        text_format(out, ", %s\n", units_duration(inner->elapsed_ns).text);
-    return index;
+    return inner;
 }
 
-static bool all_exited(const telem_snapshot *snapshot)
+static bool any_in_state(const telem_snapshot *snapshot, telem_state state)
 {
     for (size_t i = 0; telem_snapshot_process(snapshot, i); i++)
-        if (telem_snapshot_process(snapshot, i)->state != TELEM_STATE_EXITED)
-            return false;
-    return true;
+        if (telem_snapshot_process(snapshot, i)->state == state)
+            return true;
+    return false;
 }
 
 static void add_thread(struct text *out, const telem_thread *thread, const struct text *stack,
-                       const struct style *style)
+                       const telem_open_span *inner, const struct style *style)
 {
     style_add(out, style, COLOUR_BOLD, "%s", thread->name ? thread->name : "thread");
-    text_format(out, " (pid %" PRIu32 ", thread %" PRIu32 ")\n%s", thread->pid, thread->tid,
-                text_string(stack));
+    text_format(out, " (pid %" PRIu32 ", thread %" PRIu32 ")\n", thread->pid, thread->tid);
+    if (inner)
+        text_format(out, "  %s, %s\n", text_string(stack), units_duration(inner->elapsed_ns).text);
     if (!thread->last_kernel)
         return;
     text_add(out, "  last launched ");
@@ -159,10 +167,47 @@ static void add_thread(struct text *out, const telem_thread *thread, const struc
     text_add_char(out, '\n');
 }
 
+/* Counts the thread, and returns whether it is among the first few in its place. */
+static bool is_shown(struct keyed *places, const telem_thread *thread, const struct text *stack)
+{
+    keyed_text(places, text_string(stack));
+    keyed_text(places, thread->last_kernel);
+
+    struct alike *alike = keyed_get(places, sizeof(*alike), NULL);
+    if (alike->count == ALIKE_SHOWN) {
+        struct text place = {0};
+
+        text_add(&place, text_string(stack));
+        if (thread->last_kernel) {
+            text_add(&place, stack->length ? " that last launched " : "that last launched ");
+            name_shorten(&place, thread->last_kernel, NAME_WIDTH);
+        }
+        alike->place = memory_copy_string(text_string(&place));
+        text_free(&place);
+    }
+    return ++alike->count <= ALIKE_SHOWN;
+}
+
+static void release_alike(void *alike)
+{
+    free(((struct alike *)alike)->place);
+}
+
+static void add_unshown(struct text *out, const struct keyed *places)
+{
+    for (const struct alike *alike = NULL; (alike = keyed_next(places, alike));)
+        if (alike->place)
+            text_format(out, "and %s more %s %s; --json lists all\n",
+                        units_count(alike->count - ALIKE_SHOWN).text,
+                        PLURAL(alike->count - ALIKE_SHOWN, "thread", "threads"), alike->place);
+}
+
 /* Threads and open spans come in the same order, so one pass pairs them. */
 static void add_threads(struct text *out, const telem_snapshot *snapshot, const struct style *style)
 {
-    bool finished = all_exited(snapshot);
+    bool any_dead = any_in_state(snapshot, TELEM_STATE_DEAD);
+    bool finished = !any_dead && !any_in_state(snapshot, TELEM_STATE_RUNNING);
+    struct keyed places = {0};
     struct text stack = {0};
     size_t start = out->length;
     size_t next_span = 0;
@@ -171,13 +216,18 @@ static void add_threads(struct text *out, const telem_snapshot *snapshot, const 
         const telem_thread *thread = telem_snapshot_thread(snapshot, i);
 
         text_clear(&stack);
-        next_span = add_stack(&stack, snapshot, thread, next_span);
-        if (!stack.length && (finished || !thread->last_kernel))
+
+        const telem_open_span *inner = add_stack(&stack, snapshot, thread, &next_span);
+        if ((!inner && (finished || !thread->last_kernel)) || !is_shown(&places, thread, &stack))
             continue;
         if (out->length == start)
             text_add_char(out, '\n');
-        add_thread(out, thread, &stack, style);
+        add_thread(out, thread, &stack, inner, style);
     }
+    add_unshown(out, &places);
+    if (any_dead && out->length > start)
+        text_add(out, "(the moment of a death is not known, so these times run on to now)\n");
+    keyed_free(&places, release_alike);
     text_free(&stack);
 }
 

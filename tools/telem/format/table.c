@@ -1,6 +1,7 @@
 #include "format/table.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "format/escape.h"
 #include "format/memory.h"
@@ -8,7 +9,7 @@
 #include "format/unicode.h"
 
 /* One long name must not push every row's figures out of sight, even in a file. */
-enum { GAP = 2, NARROWEST_NAME = 16, WIDEST_NAME = 100 };
+enum { GAP = 2, NARROWEST_NAME = 16, NARROWEST_WORDS = 10, WIDEST_NAME = 100 };
 
 struct table_cell {
     size_t offset; /* in the table's strings */
@@ -62,31 +63,58 @@ static size_t measure_column(const struct table *table, size_t column, size_t li
     return widest && heading > widest ? heading : widest;
 }
 
-/* Takes one column's worth from the widest names until the table fits. */
+/* How readily a column gives up room; 0 if it has none to give. Words lose nothing by it. */
+static size_t readiness(enum column_kind kind, size_t width)
+{
+    if (kind == COLUMN_WORDS)
+        return width > NARROWEST_WORDS ? 3 * width / 2 : 0;
+    return kind == COLUMN_NAME && width > NARROWEST_NAME ? width : 0;
+}
+
+/* Takes one column's worth from the widest names and words until the table fits. */
 static void fit_widths(const struct table *table, size_t *widths, size_t available)
 {
+    const struct column *columns = table->columns;
     size_t total = 0;
 
     for (size_t i = 0; i < table->column_count; i++)
         total += widths[i] ? widths[i] + GAP : 0;
     for (; total > available + GAP; total--) {
-        size_t *widest = NULL;
+        size_t best = 0;
 
-        for (size_t i = 0; i < table->column_count; i++)
-            if (table->columns[i].kind == COLUMN_NAME && (!widest || widths[i] > *widest))
-                widest = &widths[i];
-        if (!widest || *widest <= NARROWEST_NAME)
+        for (size_t i = 1; i < table->column_count; i++)
+            if (readiness(columns[i].kind, widths[i]) > readiness(columns[best].kind, widths[best]))
+                best = i;
+        if (!readiness(columns[best].kind, widths[best]))
             return;
-        --*widest;
+        widths[best]--;
     }
 }
 
-/* Row 0 is the headings. */
-static void print_row(struct text *out, const struct table *table, const struct style *style,
-                      const size_t *widths, size_t row)
+/* Moves to `shown` what fits of `rest`, which is escaped: whole words, if one does. */
+static void take_words(struct text *shown, struct text *rest, size_t width)
+{
+    const char *words = text_string(rest);
+    size_t length = unicode_prefix(words, width);
+    const char *space = words[length] ? memrchr(words, ' ', length + 1) : NULL;
+    struct text left = {0};
+
+    if (space)
+        length = (size_t)(space - words);
+    text_clear(shown);
+    text_add_bytes(shown, words, length);
+    text_add(&left, words + length + (space != NULL));
+    text_free(rest);
+    *rest = left;
+}
+
+/* Prints what fits of each of a row's `cells`, and returns whether any has more. */
+static bool print_line(struct text *out, const struct table *table, const struct style *style,
+                       const size_t *widths, size_t row, struct text *cells)
 {
     struct text shown = {0};
     size_t owed = 0; /* spaces, written only if something follows them */
+    bool more = false;
 
     for (size_t column = 0; column < table->column_count; column++) {
         size_t index = row ? (row - 1) * table->column_count + column : 0;
@@ -95,9 +123,8 @@ static void print_row(struct text *out, const struct table *table, const struct 
 
         if (widths[column] == 0)
             continue;
-        text_clear(&shown);
-        name_shorten(&shown, row ? cell_text(table, index) : table->columns[column].heading,
-                     widths[column]);
+        take_words(&shown, &cells[column], widths[column]);
+        more = more || cells[column].length;
         slack = widths[column] - unicode_width(text_string(&shown));
         owed += right ? slack : 0;
         if (shown.length) {
@@ -109,6 +136,28 @@ static void print_row(struct text *out, const struct table *table, const struct 
     }
     text_add_char(out, '\n');
     text_free(&shown);
+    return more;
+}
+
+/* Row 0 is the headings. */
+static void print_row(struct text *out, const struct table *table, const struct style *style,
+                      const size_t *widths, size_t row)
+{
+    struct text *cells = memory_zeroed(table->column_count, sizeof(*cells));
+
+    for (size_t column = 0; column < table->column_count; column++) {
+        const struct column *about = &table->columns[column];
+
+        name_shorten(&cells[column],
+                     row ? cell_text(table, (row - 1) * table->column_count + column)
+                         : about->heading,
+                     about->kind == COLUMN_WORDS ? SIZE_MAX : widths[column]);
+    }
+    for (bool more = true; more;)
+        more = print_line(out, table, style, widths, row, cells);
+    for (size_t column = 0; column < table->column_count; column++)
+        text_free(&cells[column]);
+    free(cells);
 }
 
 void table_print(struct text *out, const struct table *table, const struct style *style)

@@ -8,7 +8,8 @@
 enum column_kind {
     COLUMN_LEFT,
     COLUMN_RIGHT,
-    COLUMN_NAME /* left, and shortened if the table is too wide or the name very long */
+    COLUMN_NAME, /* left, and shortened if the table is too wide or the name very long */
+    COLUMN_WORDS /* left, and continued on further lines if the table is too wide */
 };
 
 struct column {

@@ -6,7 +6,7 @@
 #include "format/table.h"
 #include "format/units.h"
 
-enum { INDENT = 2, DEEPEST_INDENT = 24 };
+enum { INDENT = 2, DEEPEST_INDENT = 24, FEWEST_SIBLINGS = 30 };
 
 struct page {
     struct text *out;
@@ -99,9 +99,35 @@ static void add_work(struct table *table, const struct span_work *work)
     add_unless_zero(table, work->submitted_bytes, units_bytes);
 }
 
+static bool any_died_in_a_span(const struct report *report)
+{
+    for (size_t i = 0; i < report->open.process_count; i++)
+        if (report_process(report, i)->state == TELEM_STATE_DEAD &&
+            telem_snapshot_open_span(report->open.snapshots[i], 0))
+            return true;
+    return false;
+}
+
 static const char *span_name(const struct span_node *node)
 {
     return node->name->name ? node->name->name : "(mark)";
+}
+
+/* Marks can have a new label each time, and so any number of siblings. */
+static const struct span_node *skip_siblings(struct page *page, struct table *table,
+                                             const struct span_node *node)
+{
+    const struct span_node *parent = node->parent;
+    uint64_t count = 0;
+
+    for (; node; node = node->next_sibling)
+        count++;
+    text_format(&page->cell, "and %s more; --top shows them", units_count(count).text);
+    add_cell(page, table);
+    table_colour(table, COLOUR_DIM);
+    for (size_t column = 1; column < table->column_count; column++)
+        table_add(table, NULL);
+    return span_node_after(parent);
 }
 
 static void print_spans(struct page *page, const struct report *report)
@@ -115,10 +141,13 @@ static void print_spans(struct page *page, const struct report *report)
     const struct span_work *outside = &report->spans.outside;
     struct table table = TABLE_OF(columns);
 
-    for (const struct span_node *node = report->spans.first_root; node;
-         node = span_node_next(node)) {
+    for (const struct span_node *node = report->spans.first_root; node;) {
         text_pad(&page->cell,
                  INDENT * (node->depth < DEEPEST_INDENT ? node->depth : DEEPEST_INDENT));
+        if (node->rank >= page->top && node->rank >= FEWEST_SIBLINGS) {
+            node = skip_siblings(page, &table, node);
+            continue;
+        }
         text_add(&page->cell, span_name(node));
         name_labels(&page->cell, node->name->labels, node->name->label_count);
         add_cell(page, &table);
@@ -127,6 +156,7 @@ static void print_spans(struct page *page, const struct report *report)
         table_add(&table, units_duration(node->total_ns).text);
         table_add(&table, units_duration(node->self_ns).text);
         add_work(&table, &node->work);
+        node = span_node_next(node);
     }
     if (table.cell_count && (outside->launches || outside->ops || outside->allocated_bytes ||
                              outside->submitted_bytes)) {
@@ -137,6 +167,8 @@ static void print_spans(struct page *page, const struct report *report)
         add_work(&table, outside);
     }
     print_section(page, "Spans", report->partial.spans, &table, 0);
+    if (any_died_in_a_span(report))
+        text_add(page->out, "The open spans of a dead process count up to its last record.\n");
 }
 
 static void add_shape(struct page *page, struct table *table, const struct shape_total *total)
@@ -157,7 +189,7 @@ static void print_shapes(struct page *page, const char *title, bool partial,
 {
     static const struct column columns[] = {
         {"NAME", COLUMN_NAME},   {"TYPE", COLUMN_LEFT},   {"DEVICE", COLUMN_LEFT},
-        {"SHAPE", COLUMN_NAME},  {"COUNT", COLUMN_RIGHT}, {"UNTIMED", COLUMN_RIGHT},
+        {"SHAPE", COLUMN_WORDS}, {"COUNT", COLUMN_RIGHT}, {"UNTIMED", COLUMN_RIGHT},
         {"TOTAL", COLUMN_RIGHT}, {"MEAN", COLUMN_RIGHT},
     };
     struct table table = TABLE_OF(columns);

@@ -193,6 +193,12 @@ static void link_nodes(struct span_tree *tree)
         node->next_sibling = *first;
         *first = node;
     }
+    for (size_t i = 0; i < keyed_count(&tree->nodes); i++) {
+        const struct span_node *node = nodes[i];
+
+        if (node->next_sibling)
+            node->next_sibling->rank = node->rank + 1;
+    }
     free(nodes);
 }
 
@@ -226,8 +232,11 @@ const struct span_node *span_tree_find(struct span_tree *tree, const telem_proce
 
 const struct span_node *span_node_next(const struct span_node *node)
 {
-    if (node->first_child)
-        return node->first_child;
+    return node->first_child ? node->first_child : span_node_after(node);
+}
+
+const struct span_node *span_node_after(const struct span_node *node)
+{
     while (node && !node->next_sibling)
         node = node->parent;
     return node ? node->next_sibling : NULL;

@@ -27,6 +27,7 @@ struct span_node {
     const struct span_name *name;
     struct span_node *parent;
     size_t depth;
+    size_t rank;    /* among its siblings, from 0 */
     uint64_t count; /* open ones included, as is their time so far */
     uint64_t open_count;
     uint64_t total_ns;
@@ -58,6 +59,9 @@ const struct span_node *span_tree_find(struct span_tree *tree, const telem_proce
 
 /* The node after `node`, parents before their children; NULL past the last. */
 const struct span_node *span_node_next(const struct span_node *node);
+
+/* The same, passing over its children. `node` may be NULL. */
+const struct span_node *span_node_after(const struct span_node *node);
 
 void span_tree_free(struct span_tree *tree);
 
