@@ -38,16 +38,6 @@ int telem_collect_garbage(const char *directory, uint64_t *freed_bytes, telem_er
     return status ? status : (int)prune.removed_count;
 }
 
-static bool is_held(const telem_job *job, const char *name)
-{
-    int fd = openat(job->directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    bool held = fd >= 0 && shm_file_is_live(fd) == 1;
-
-    if (fd >= 0)
-        close(fd);
-    return held;
-}
-
 /* The hold gets its name only once it is locked; a sweep can take the draft, hence the tries. */
 static int make_hold(telem_job *job)
 {
@@ -58,7 +48,7 @@ static int make_hold(telem_job *job)
 
     shm_file_name(&file, SHM_NEW_SUFFIX, draft);
     shm_hold_name(job->hash, name);
-    if (is_held(job, name))
+    if (directory_holds_job(job->directory, job->hash))
         return -EBUSY;
     for (int tries = 0; (status == -ENOENT || status == -ESTALE) && tries < HOLD_TRIES; tries++) {
         job->hold = openat(job->directory, draft, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);

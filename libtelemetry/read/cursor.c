@@ -88,12 +88,11 @@ static int poll_process(telem_cursor *cursor, size_t index, telem_error *error)
     if (status < 0)
         return status;
     source->drained = segment->saved || source->process.state != TELEM_STATE_RUNNING;
-    return !source->drained;
+    return 0;
 }
 
 int telem_cursor_poll(telem_cursor *cursor, telem_error *error)
 {
-    bool more = false;
     int failure = 0;
 
     batch_clear(&cursor->batch);
@@ -101,7 +100,6 @@ int telem_cursor_poll(telem_cursor *cursor, telem_error *error)
     for (size_t index = 0; reader_segment(cursor->reader, index); index++) {
         int status = poll_process(cursor, index, error);
 
-        more |= status > 0;
         failure = status < 0 ? status : failure;
     }
     drop_unpolled(cursor);
@@ -109,7 +107,7 @@ int telem_cursor_poll(telem_cursor *cursor, telem_error *error)
         batch_clear(&cursor->batch);
         return fail_memory(error);
     }
-    return failure ? failure : more;
+    return failure ? failure : telem_reader_is_running(cursor->reader);
 }
 
 const telem_record *telem_cursor_next(telem_cursor *cursor)

@@ -1,5 +1,6 @@
 #include "directory.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,4 +42,18 @@ int directory_open(const char *path, unsigned create_mode, telem_error *error)
     return fd >= 0 ? fd
                    : FAIL(error, fd, "cannot open the directory %s: %m; set TELEM_DIR to another",
                           path);
+}
+
+bool directory_holds_job(int directory, uint64_t job_hash)
+{
+    char name[SHM_FILE_NAME_BYTES];
+
+    shm_hold_name(job_hash, name);
+
+    int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    bool held = fd >= 0 && shm_file_is_live(fd) == 1;
+
+    if (fd >= 0)
+        close(fd);
+    return held;
 }

@@ -135,8 +135,12 @@ static bool scan_entry(const char *name, void *context)
 static int scan_directory(struct scan *scan)
 {
     const char *path = scan->reader->directory;
+    const char *job = scan->reader->selection.text;
     int directory = directory_open(path, 0, scan->error);
 
+    /* Before the list: once the hold is seen gone, no process may be missed. */
+    scan->reader->job_held =
+        directory >= 0 && job && directory_holds_job(directory, shm_job_hash(job));
     if (directory < 0)
         return directory == -ENOENT ? 0 : directory;
     list_sort(&scan->found, sizeof(void *), compare_ids);
@@ -354,6 +358,21 @@ const telem_process *telem_reader_process(const telem_reader *reader, size_t ind
     const struct segment *segment = reader_segment(reader, index);
 
     return segment ? &segment->process : NULL;
+}
+
+bool telem_reader_is_running(const telem_reader *reader)
+{
+    bool held = reader->job_held && reader->selection.kind == TARGET_JOB;
+
+    for (size_t i = 0; i < reader->segments.count; i++) {
+        const struct segment *segment = reader_segment(reader, i);
+
+        if (segment->process.state == TELEM_STATE_RUNNING && !segment->saved)
+            return true;
+        /* A job that is being released loses its segments first, and its hold last. */
+        held = held && !segment->unlinked;
+    }
+    return held;
 }
 
 const telem_remark *telem_reader_remark(const telem_reader *reader, size_t index)

@@ -12,6 +12,7 @@ struct telem_reader {
     struct arena remark_texts;
     struct selection selection;
     char *directory; /* NULL if the target is a file */
+    bool job_held;   /* the target's text names a job that was held at the last refresh */
     struct scratch scratch;
 };
 

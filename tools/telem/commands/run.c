@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -116,6 +117,19 @@ static int run_and_report(const struct job_options *options, struct output *json
     return result.status;
 }
 
+static bool are_apart(const struct output *json, const struct output *trace)
+{
+    struct stat first;
+    struct stat second;
+
+    if (fstat(json->fd, &first) != 0 || fstat(trace->fd, &second) != 0 ||
+        first.st_dev != second.st_dev || first.st_ino != second.st_ino)
+        return true;
+    fail("--output and --trace both name %s; give each a file of its own",
+         json->path ? json->path : "standard output");
+    return false;
+}
+
 static int run(const struct arguments *arguments)
 {
     const char *json_path = option_value(arguments, "output");
@@ -135,13 +149,10 @@ static int run(const struct arguments *arguments)
         fail_usage(arguments, "no command to run");
         return status;
     }
-    if (json_path && trace_path && strcmp(json_path, trace_path) == 0) {
-        fail("--output and --trace both name %s; give each a file of its own", json_path);
-        return status;
-    }
     if (!adapters_choose(&adapters, option_value(arguments, "adapters")))
         return status;
-    if (output_open(&json, json_path) && output_open(&tracing.output, trace_path))
+    if (output_open(&json, json_path) && output_open(&tracing.output, trace_path) &&
+        (!json_path || !trace_path || are_apart(&json, &tracing.output)))
         status = run_and_report(&options, json_path ? &json : NULL);
     if (!output_close(&json))
         status = STATUS_RUN_FAILED;

@@ -113,14 +113,6 @@ static int print_one(const struct request *request, telem_reader *reader, bool f
     return status;
 }
 
-static bool any_running(const telem_reader *reader)
-{
-    for (size_t i = 0; telem_reader_process(reader, i); i++)
-        if (telem_reader_process(reader, i)->state == TELEM_STATE_RUNNING)
-            return true;
-    return false;
-}
-
 static int print_repeatedly(const struct request *request, telem_reader *reader)
 {
     uint64_t due_ns = clock_now_ns();
@@ -129,7 +121,7 @@ static int print_repeatedly(const struct request *request, telem_reader *reader)
     interrupt_catch();
     for (bool first = true;; first = false) {
         /* Asked beforehand: only a snapshot taken after the end has the final figures. */
-        bool last = !any_running(reader);
+        bool last = !telem_reader_is_running(reader);
         int status = print_one(request, reader, first);
 
         if (status != STATUS_OK || last)
@@ -203,7 +195,7 @@ const struct command command_snapshot = {
             {"window", 0, "NAME", "the window to read; default: " TELEM_DEFAULT_WINDOW},
             {"filter", 0, "GLOB", "show only names that match; may be repeated; not with --reset"},
             {"every", 0, "DURATION",
-             "repeat, as in 500ms or 2s, until interrupted or no process of the target runs"},
+             "repeat, as in 500ms or 2s, until interrupted or the target has ended"},
             {"json", 0, NULL, "print one line of snapshot JSON, which has every launch"},
             {"csv", 0, NULL, "print a row for each metric"},
             {"prometheus", 0, NULL,

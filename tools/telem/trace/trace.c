@@ -21,6 +21,7 @@ enum {
 struct described_process {
     char *name;
     telem_state state;
+    uint64_t alive_ns; /* when it was last seen running */
 };
 
 struct exporter {
@@ -78,10 +79,13 @@ static void describe_processes(struct exporter *exporter)
 
         keyed_text(&exporter->described, process->id);
         struct described_process *known = keyed_get(&exporter->described, sizeof *known, NULL);
+        if (process->state == TELEM_STATE_RUNNING)
+            known->alive_ns = process->now_ns;
         if (known->name && known->state == process->state && strcmp(known->name, name) == 0)
             continue;
         free(known->name);
-        *known = (struct described_process){memory_copy_string(name), process->state};
+        known->name = memory_copy_string(name);
+        known->state = process->state;
         exporter->writer->process(exporter->state, process);
     }
 }
@@ -159,6 +163,10 @@ static int follow(struct exporter *exporter, const struct trace_options *options
         drain(exporter);
         if (status < 0 || exporter->failure)
             return status;
+        /* A further refresh would drop the processes whose segments are gone, open spans and all.
+         */
+        if (!exporter->running && !options->keep_following(options->context, false))
+            return 0;
         sleep_until(poll_due_ns);
 
         uint64_t now_ns = clock_now_ns();
@@ -174,6 +182,19 @@ static int follow(struct exporter *exporter, const struct trace_options *options
     /* A job may have gained a process since the last look. Others would only lose theirs. */
     oldest = telem_reader_process(exporter->reader, 0);
     return !oldest || oldest->job ? telem_reader_refresh(exporter->reader, error) : 0;
+}
+
+/* A follower knows more of a dead process than its last record: when it last saw it alive. */
+static void write_open_span(void *context, const telem_record *span)
+{
+    struct exporter *exporter = context;
+    telem_record longer = *span;
+
+    keyed_text(&exporter->described, span->process->id);
+    const struct described_process *known = keyed_find(&exporter->described);
+    if (known && known->state == TELEM_STATE_DEAD && known->alive_ns > record_end_ns(span))
+        longer.duration_ns = known->alive_ns - span->time_ns;
+    exporter->writer->open_span(exporter->state, &longer);
 }
 
 static int export_all(struct exporter *exporter, const struct trace_options *options,
@@ -195,7 +216,7 @@ static int export_all(struct exporter *exporter, const struct trace_options *opt
     if (status == 0)
         status = write_batch(exporter, error);
     if (status == 0)
-        open_spans_visit(&exporter->open, exporter->writer->open_span, exporter->state);
+        open_spans_visit(&exporter->open, write_open_span, exporter);
     return status;
 }
 

@@ -58,9 +58,9 @@ TELEM_EXPORT void telem_cursor_close(telem_cursor *cursor);
 
 /*
  * Replaces the batch with what the rings have gained since the last poll, those of processes that a
- * refresh added too. Returns 1, or 0 if all processes had ended at the last refresh, or are saved copies, and so this
- * batch is the last, or -errno; a damaged segment leaves the others' records in the batch. A span
- * is recorded at its end, so it can start before records of an earlier batch.
+ * refresh added too. Returns 1, or 0 if this batch is the last (see telem_reader_is_running()), or
+ * -errno; a damaged segment leaves the others' records in the batch. A span is recorded at its end,
+ * so it can start before records of an earlier batch.
  */
 TELEM_EXPORT int telem_cursor_poll(telem_cursor *cursor, telem_error *error);
 

@@ -152,7 +152,8 @@ TELEM_EXPORT telem_snapshot *telem_snapshot_diff(const telem_snapshot *later,
 
 /*
  * Keeps the metrics, launches and open spans whose name matches one of the fnmatch(3) `globs`, and
- * the submissions if "submissions" does. With no globs it does nothing.
+ * the submissions if "submissions" does. With no globs it does nothing. It changes the snapshot in
+ * place, so pointers to its items no longer hold, and no other thread may be reading it.
  */
 TELEM_EXPORT void telem_snapshot_filter(telem_snapshot *snapshot, const char *const *globs,
                                         size_t glob_count);
@@ -187,10 +188,16 @@ TELEM_EXPORT const telem_metric *telem_snapshot_find(const telem_snapshot *snaps
 TELEM_EXPORT const telem_metric *
 telem_snapshot_find_kernel(const telem_snapshot *snapshot, const char *name, const char *precision);
 
-/* Orders metrics as snapshots do; 0 means that they are the same metric. */
+/*
+ * Orders metrics as snapshots do; 0 means that they are the same metric. It reads only the kind,
+ * name, labels and precision, so you may fill in a metric yourself.
+ */
 TELEM_EXPORT int telem_metric_compare(const telem_metric *left, const telem_metric *right);
 
-/* The nearest-rank `percent` (0 to 100) to within 3.2 %, or TELEM_UNKNOWN with no samples. */
+/*
+ * The nearest-rank `percent` (0 to 100) to within 3.2 %, or TELEM_UNKNOWN with no samples. It reads
+ * only the buckets.
+ */
 TELEM_EXPORT uint64_t telem_metric_percentile(const telem_metric *metric, double percent);
 
 /* For a counter X_hits with a counter X_misses of the same labels: hits over both. Else NaN. */

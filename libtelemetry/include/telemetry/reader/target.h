@@ -28,7 +28,7 @@ typedef struct telem_process {
     uint64_t window_sequence; /* in a snapshot: how often the window was reset */
     uint64_t start_ns;
     uint64_t start_unix_ns;
-    uint64_t now_ns; /* when it was read; its exit if it has exited; when a copy was saved */
+    uint64_t now_ns;         /* when it was read, also if dead; its exit; when a copy was saved */
     uint64_t last_record_ns; /* in a snapshot: the newest launch, record or open span */
     uint64_t used_bytes;     /* of the file system */
     bool memory_partial;     /* the table of live storages overflowed: memory gauges read low */
@@ -46,6 +46,9 @@ typedef struct telem_reader telem_reader;
  * name (its live processes, else the latest ended one). `pid:`, `job:` and `name:` settle an
  * ambiguity, which is otherwise an error. NULL means the only candidate. A NULL `directory` is
  * $TELEM_DIR or the default.
+ *
+ * The first segment that is opened installs a SIGBUS handler, for files that are cut short while
+ * they are read. It passes other faults on to the handler that was there before.
  */
 TELEM_EXPORT telem_reader *telem_reader_attach(const char *directory, const char *target,
                                                unsigned flags, telem_error *error);
@@ -65,6 +68,12 @@ TELEM_EXPORT int telem_reader_refresh(telem_reader *reader, telem_error *error);
 
 /* The processes, oldest first; NULL past the last. Valid until the next refresh. */
 TELEM_EXPORT const telem_process *telem_reader_process(const telem_reader *reader, size_t index);
+
+/*
+ * Whether more can come, as of the last refresh: one of the processes runs, or the target is a job
+ * that is held. Never for a saved copy. Once it is false, a snapshot has the final figures.
+ */
+TELEM_EXPORT bool telem_reader_is_running(const telem_reader *reader);
 
 typedef struct telem_remark {
     const char *message;
