@@ -140,14 +140,15 @@ def test_init_writes_budgets_that_hold_and_catch_one_more(telem, tmp_path):
                         counter("zero", 0), counter("hits", 5, better="higher"),
                         counter("up", 2 * MIB, unit="bytes"), counter("retries", varying),
                         counter("all", 1), counter("all", 2, labels={"a": "b"}),
-                        timer("step", 3000, 2))
+                        timer("step", 4900, 2), run={"peak_memory_bytes": 3_550_000})
 
     path = tmp_path / "budgets.txt"
     samples = write(tmp_path / "samples", [sample(0, 90), sample(0, 100)])
     telem("check", "--init", path, samples)
     written = path.read_text("utf-8")
     assert {"zero == 0", "hits >= 5", "up <= 2 MiB", "retries <= 110", "all <= 3",
-            "count(step) <= 2", "# mean(step) <= 3 us"} <= set(written.splitlines())
+            "count(step) <= 2", "# mean(step) <= 4.9 us",
+            "# peak_memory() <= 7.1 MB"} <= set(written.splitlines())
     telem("check", path, samples)
     worse = telem("check", path, write(tmp_path / "worse", [sample(1, 105)]), status=1)
     assert f"FAIL: {len(HOSTILE)} failed" in worse.stdout

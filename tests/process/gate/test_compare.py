@@ -174,6 +174,11 @@ def test_filter_and_ignore_match_names_and_spellings(compare):
     compare(base, new, "--ignore=wall_time", "--ignore=mean(*)", '--ignore=up{d="0"}')
 
 
+def test_a_filter_that_chooses_nothing_is_pointed_out(compare):
+    [remark] = compare(counts(1), counts(1), "--filter=c", "--filter=uplaod").stderr.splitlines()
+    assert "'uplaod' chooses no figure" in remark
+
+
 def test_the_worst_comes_first_and_the_verdict_last(compare):
     base = [snapshot(*(counter(name, 100) for name in "abcd"))]
     new = [snapshot(*map(counter, "abcd", (100, 101, 50, 300)))]

@@ -122,6 +122,17 @@ static bool has_runs(const struct series_list *list)
     return list->count > 0 && figure_is_of_run(&list->at[0].figure);
 }
 
+/* A misspelt filter beside a good one would leave its metric unguarded, without a word. */
+static void remark_on_idle_filters(const struct comparison *comparison,
+                                   const struct selection *selection)
+{
+    for (size_t i = 0; i < selection->filter_count; i++)
+        if (!series_any_matches(&comparison->base, selection->filters[i]) &&
+            !series_any_matches(&comparison->next, selection->filters[i]))
+            remark("--filter '%s' chooses no figure; it must match a whole name, so try a * in it",
+                   selection->filters[i]);
+}
+
 int compare_and_report(const struct samples *base, const struct samples *next,
                        const struct comparison_request *request, int fd)
 {
@@ -132,6 +143,7 @@ int compare_and_report(const struct samples *base, const struct samples *next,
     if (has_runs(&comparison.base) != has_runs(&comparison.next))
         remark("only %s has wall time, CPU time and peak memory, so they are not compared",
                has_runs(&comparison.base) ? "BASE" : "NEW");
+    remark_on_idle_filters(&comparison, &request->options.selection);
     print_comparison(&report, &comparison, request->format, &style);
     comparison_release(&comparison);
     return emit_report(fd, &report, comparison.outcome);

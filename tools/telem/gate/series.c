@@ -192,6 +192,14 @@ struct series_list series_collect(const struct samples *samples, const struct se
     return collector.list;
 }
 
+bool series_any_matches(const struct series_list *list, const char *pattern)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (matches(&list->at[i].figure, &pattern, 1))
+            return true;
+    return false;
+}
+
 void series_release(struct series_list *list)
 {
     for (size_t i = 0; i < list->count; i++)

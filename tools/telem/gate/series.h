@@ -39,6 +39,8 @@ struct selection {
 struct series_list series_collect(const struct samples *samples, const struct selection *selection);
 void series_release(struct series_list *list);
 
+bool series_any_matches(const struct series_list *list, const char *pattern);
+
 int series_order(const struct series *left, const struct series *right);
 
 bool series_is_constant(const struct series *series);

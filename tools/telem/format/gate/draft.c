@@ -20,6 +20,22 @@ static void add_limit(struct text *out, long double limit, enum dimension dimens
     text_format(out, "%.0Lf", limit);
 }
 
+/* A limit of two digits stays exact in any decimal unit. */
+static void add_rough_limit(struct text *out, long double limit, enum dimension dimension)
+{
+    static const char *const units[] = {"GB", "MB", "kB", "s", "ms", "us"};
+
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        struct amount unit = amount_of_unit(units[i]);
+
+        if (unit.dimension == dimension && limit >= unit.value) {
+            text_format(out, "%Lg %s", limit / unit.value, units[i]);
+            return;
+        }
+    }
+    add_limit(out, limit, dimension);
+}
+
 static void print_rules(struct text *out, const struct draft *draft, bool noisy)
 {
     for (size_t i = 0; i < draft->count; i++) {
@@ -32,7 +48,7 @@ static void print_rules(struct text *out, const struct draft *draft, bool noisy)
         const char *relation = rule->limit == 0 ? "==" : "<=";
 
         text_format(out, "%s%s %s ", noisy ? "# " : "", name, rule->at_least ? ">=" : relation);
-        add_limit(out, rule->limit, rule->dimension);
+        (noisy ? add_rough_limit : add_limit)(out, rule->limit, rule->dimension);
         text_add_char(out, '\n');
         free(name);
     }
