@@ -72,17 +72,14 @@ static void add_spans(struct open_spans *open, const telem_snapshot *snapshot)
     }
 }
 
-int open_spans_take(struct open_spans *open, telem_reader *reader, telem_error *error)
+int open_spans_take_some(struct open_spans *open, telem_reader *reader, size_t first, size_t count,
+                         telem_error *error)
 {
-    size_t count = 0;
-
-    while (telem_reader_process(reader, count))
-        count++;
     *open = (struct open_spans){.earliest_ns = TELEM_UNKNOWN, .first_end_ns = TELEM_UNKNOWN};
     open->snapshots = memory_zeroed(count + 1, sizeof(telem_snapshot *));
     for (; open->process_count < count; open->process_count++) {
         telem_snapshot *snapshot =
-            telem_snapshot_take_process(reader, open->process_count, NULL, 0, error);
+            telem_snapshot_take_process(reader, first + open->process_count, NULL, 0, error);
 
         if (!snapshot)
             return error->code;
@@ -94,6 +91,15 @@ int open_spans_take(struct open_spans *open, telem_reader *reader, telem_error *
         add_spans(open, snapshot);
     }
     return 0;
+}
+
+int open_spans_take(struct open_spans *open, telem_reader *reader, telem_error *error)
+{
+    size_t count = 0;
+
+    while (telem_reader_process(reader, count))
+        count++;
+    return open_spans_take_some(open, reader, 0, count, error);
 }
 
 void open_spans_see(struct open_spans *open, const telem_record *record)

@@ -22,14 +22,16 @@ struct described_process {
     char *name;
     telem_state state;
     uint64_t alive_ns; /* when it was last seen running */
+    bool finished;     /* its open spans have been written */
 };
 
 struct exporter {
     telem_reader *reader;
     telem_cursor *cursor;
     const struct trace_writer *writer;
-    void *state;  /* the writer's, once it has begun */
-    bool running; /* the last poll was not the last that can bring anything */
+    void *state;     /* the writer's, once it has begun */
+    bool running;    /* the last poll was not the last that can bring anything */
+    bool unfinished; /* a process may have ended whose open spans are still to be written */
     uint64_t cut_ns;
     uint64_t origin_ns; /* or earlier, if the first record is */
     struct keyed described;
@@ -70,15 +72,20 @@ static void release_described(void *value)
     free(((struct described_process *)value)->name);
 }
 
+static struct described_process *described(struct exporter *exporter, const telem_process *process)
+{
+    keyed_text(&exporter->described, process->id);
+    return keyed_get(&exporter->described, sizeof(struct described_process), NULL);
+}
+
 static void describe_processes(struct exporter *exporter)
 {
     const telem_process *process;
 
     for (size_t i = 0; (process = telem_reader_process(exporter->reader, i)); i++) {
         const char *name = process->name ? process->name : "";
+        struct described_process *known = described(exporter, process);
 
-        keyed_text(&exporter->described, process->id);
-        struct described_process *known = keyed_get(&exporter->described, sizeof *known, NULL);
         if (process->state == TELEM_STATE_RUNNING)
             known->alive_ns = process->now_ns;
         if (known->name && known->state == process->state && strcmp(known->name, name) == 0)
@@ -86,6 +93,7 @@ static void describe_processes(struct exporter *exporter)
         free(known->name);
         known->name = memory_copy_string(name);
         known->state = process->state;
+        exporter->unfinished |= process->state != TELEM_STATE_RUNNING;
         exporter->writer->process(exporter->state, process);
     }
 }
@@ -130,6 +138,40 @@ static int write_batch(struct exporter *exporter, telem_error *error)
     return 0;
 }
 
+static void write_open_span(void *context, const telem_record *span)
+{
+    struct exporter *exporter = context;
+    const struct described_process *known = described(exporter, span->process);
+    telem_record longer = *span;
+
+    /* A follower knows more of a dead process than its last record: when it last saw it alive. */
+    if (known->state == TELEM_STATE_DEAD && known->alive_ns > record_end_ns(span))
+        longer.duration_ns = known->alive_ns - span->time_ns;
+    if (!known->finished)
+        exporter->writer->open_span(exporter->state, &longer);
+}
+
+/* Writes the open spans of the processes that have ended, before a refresh can drop them. */
+static int finish_ended(struct exporter *exporter, telem_error *error)
+{
+    const telem_process *process;
+    int status = 0;
+
+    exporter->unfinished = false;
+    for (size_t i = 0; !status && (process = telem_reader_process(exporter->reader, i)); i++) {
+        struct described_process *known = described(exporter, process);
+        struct open_spans open;
+
+        if (known->state == TELEM_STATE_RUNNING || known->finished)
+            continue;
+        status = open_spans_take_some(&open, exporter->reader, i, 1, error);
+        open_spans_visit(&open, write_open_span, exporter);
+        open_spans_free(&open);
+        known->finished = true;
+    }
+    return status;
+}
+
 /* Unlike the time that passes, this does not grow while others have the processor. */
 static uint64_t processor_ns(void)
 {
@@ -160,13 +202,11 @@ static int follow(struct exporter *exporter, const struct trace_options *options
         uint64_t poll_due_ns = clock_now_ns() + POLL_INTERVAL_NS;
         int status = write_batch(exporter, error);
 
+        if (status == 0 && exporter->unfinished)
+            status = finish_ended(exporter, error);
         drain(exporter);
         if (status < 0 || exporter->failure)
             return status;
-        /* A further refresh would drop the processes whose segments are gone, open spans and all.
-         */
-        if (!exporter->running && !options->keep_following(options->context, false))
-            return 0;
         sleep_until(poll_due_ns);
 
         uint64_t now_ns = clock_now_ns();
@@ -182,19 +222,6 @@ static int follow(struct exporter *exporter, const struct trace_options *options
     /* A job may have gained a process since the last look. Others would only lose theirs. */
     oldest = telem_reader_process(exporter->reader, 0);
     return !oldest || oldest->job ? telem_reader_refresh(exporter->reader, error) : 0;
-}
-
-/* A follower knows more of a dead process than its last record: when it last saw it alive. */
-static void write_open_span(void *context, const telem_record *span)
-{
-    struct exporter *exporter = context;
-    telem_record longer = *span;
-
-    keyed_text(&exporter->described, span->process->id);
-    const struct described_process *known = keyed_find(&exporter->described);
-    if (known && known->state == TELEM_STATE_DEAD && known->alive_ns > record_end_ns(span))
-        longer.duration_ns = known->alive_ns - span->time_ns;
-    exporter->writer->open_span(exporter->state, &longer);
 }
 
 static int export_all(struct exporter *exporter, const struct trace_options *options,
