@@ -8,10 +8,12 @@ import socket
 import struct
 
 import pytest
-from support import SOURCE_DIR, TELEM
+from support import SOURCE_DIR, TELEM, wait_until
 
 SCRAPE = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n"
+TRACE = SCRAPE.replace(b"/metrics", b"/api/trace")
 MAX_CONNECTIONS = 128
+MAX_DOWNLOADS = 4
 
 
 def connect(server, clients):
@@ -126,6 +128,54 @@ def test_a_scrape_succeeds_while_fifty_clients_stall_and_others_hang_up(serve, p
                 client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER,
                                   struct.pack("ii", abruptly, 0))
         assert server.text("/metrics").count('"} 7\n') == 2000
+
+
+def record_a_long_trace(produce):
+    """Some 15 MB of it, which no socket's buffer holds."""
+    produce(TELEM_LAUNCH_RING_BYTES=8 << 20)("kernel", "matmul", 700, times=100_000)
+
+
+@pytest.mark.parametrize("path", [b"/api/trace", b"/api/timeline"])
+def test_scrapes_overtake_a_request_that_reads_the_rings(serve, produce, path):
+    record_a_long_trace(produce)
+    server = serve()
+
+    def overtaken():
+        with contextlib.ExitStack() as clients:
+            slow = connect(server, clients)
+            slow.sendall(SCRAPE.replace(b"/metrics", path))
+            for _ in range(3):
+                server.text("/metrics")
+            answered = select.select([slow], [], [], 0)[0]
+            assert slow.recv(12) == b"HTTP/1.1 200"
+            return not answered
+
+    wait_until(overtaken, "scrapes to be answered first")
+
+
+def test_stalled_downloads_hold_a_bounded_number_of_traces(serve, produce):
+    record_a_long_trace(produce)
+    server = serve()
+    with contextlib.ExitStack() as clients:
+        stalled = [connect(server, clients) for _ in range(50)]
+        for client in stalled:
+            client.sendall(TRACE)
+        statuses = [client.recv(12) for client in stalled]
+        assert statuses.count(b"HTTP/1.1 200") == MAX_DOWNLOADS
+        assert statuses.count(b"HTTP/1.1 503") == 50 - MAX_DOWNLOADS
+        assert server.scrape().value("telem_kernel_launches_total") == "100000"
+        assert server.json("/api/timeline")["events"]
+    wait_until(lambda: server.request("/api/trace").status == 200, "a place for a download")
+
+
+def test_stops_in_good_order_while_traces_are_being_made(serve, produce):
+    record_a_long_trace(produce)
+    server = serve()
+    with contextlib.ExitStack() as clients:
+        for _ in range(MAX_DOWNLOADS):
+            connect(server, clients).sendall(TRACE)
+        server.text("/metrics")
+        server.stop()
 
 
 def test_connections_past_the_limit_wait_for_a_place(serve):

@@ -74,7 +74,8 @@ Test(serve, only_the_newest_of_many_ended_processes_are_kept)
 
 Test(serve, an_idle_connection_is_closed)
 {
-    struct server server = {.site.roster = roster_all(), .idle_seconds = 1};
+    struct server server = {
+        .site.roster = roster_all(), .worker.reader = roster_all().reader, .idle_seconds = 1};
     struct sockaddr_storage address;
     socklen_t size = sizeof address;
     int client = socket(AF_INET, SOCK_STREAM, 0);
@@ -87,6 +88,7 @@ Test(serve, an_idle_connection_is_closed)
     SUPPORT_WAIT_UNTIL(recv(client, &byte, 1, MSG_DONTWAIT) == 0);
     close(client);
     server_stop(&server);
+    telem_reader_close(server.worker.reader);
     roster_release(&server.site.roster);
 }
 

@@ -9,6 +9,7 @@
 
 #define DEFAULT_ADDRESS "127.0.0.1:9753"
 #define DEFAULT_LINGER_NS (300 * NS_PER_SECOND)
+#define ATTACH_FLAGS (TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY)
 #define REFRESH_NS NS_PER_SECOND
 
 static bool announce(const struct server *server, const char *target)
@@ -49,14 +50,20 @@ static int run(const struct arguments *arguments)
                  .max_series = PROMETHEUS_DEFAULT_MAX_SERIES},
         .idle_seconds = SERVER_IDLE_SECONDS,
     };
+    telem_error error;
 
     if (!option_duration(arguments, "linger", &server.site.roster.linger_ns) ||
         !option_integer(arguments, "max-series", 1, INT32_MAX, &server.site.max_series))
         return STATUS_ERROR;
-    server.site.roster.reader = attach_target(target, TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY);
+    server.site.roster.reader = attach_target(target, ATTACH_FLAGS);
     if (!server.site.roster.reader)
         return STATUS_ERROR;
-    bool served = serve_until_interrupted(&server, address ? address : DEFAULT_ADDRESS, target);
+    server.worker.reader = telem_reader_attach(NULL, target, ATTACH_FLAGS, &error);
+    if (!server.worker.reader)
+        fail("%s", error.message);
+    bool served = server.worker.reader &&
+                  serve_until_interrupted(&server, address ? address : DEFAULT_ADDRESS, target);
+    telem_reader_close(server.worker.reader);
     roster_release(&server.site.roster);
     return served ? STATUS_OK : STATUS_ERROR;
 }

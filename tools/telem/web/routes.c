@@ -14,7 +14,8 @@
 #include "web/assets.h"
 
 struct request {
-    struct site *site;
+    struct site *site;    /* for the routes of figures */
+    telem_reader *reader; /* for those of rings */
     const char *process;
     struct text *body;
     telem_error error;
@@ -61,7 +62,7 @@ static unsigned answer_processes(struct request *request)
 /* A reader of the request's processes, or NULL if the segment of the one that it names is gone. */
 static telem_reader *borrow_reader(struct request *request)
 {
-    telem_reader *all = request->site->roster.reader;
+    telem_reader *all = request->reader;
     const telem_process *process;
 
     if (!request->process)
@@ -78,7 +79,7 @@ static telem_reader *borrow_reader(struct request *request)
 
 static void return_reader(struct request *request, telem_reader *reader)
 {
-    if (reader != request->site->roster.reader)
+    if (reader != request->reader)
         telem_reader_close(reader);
 }
 
@@ -127,13 +128,15 @@ static unsigned answer_trace(struct request *request)
 static const struct route {
     const char *path;
     route_function *answer;
+    bool reads_rings;
     const char *media_type;
     const char *disposition;
 } routes[] = {
-    {"/metrics", answer_metrics, "text/plain; version=0.0.4; charset=utf-8", NULL},
-    {"/api/processes", answer_processes, "application/json", NULL},
-    {"/api/timeline", answer_timeline, "application/json", NULL},
-    {"/api/trace", answer_trace, "application/json", "attachment; filename=\"telem-trace.json\""},
+    {"/metrics", answer_metrics, false, "text/plain; version=0.0.4; charset=utf-8", NULL},
+    {"/api/processes", answer_processes, false, "application/json", NULL},
+    {"/api/timeline", answer_timeline, true, "application/json", NULL},
+    {"/api/trace", answer_trace, true, "application/json",
+     "attachment; filename=\"telem-trace.json\""},
     {0},
 };
 
@@ -146,12 +149,34 @@ struct reply routes_refusal(unsigned status, const char *reason)
     return reply;
 }
 
-static struct reply answer_route(struct site *site, const struct route *route, const char *process)
+/* The table's empty last row if there is no such route. */
+static const struct route *find_route(const char *path)
+{
+    const struct route *route = routes;
+
+    while (route->path && strcmp(path, route->path) != 0)
+        route++;
+    return route;
+}
+
+bool routes_reads_rings(const char *path)
+{
+    return find_route(path)->reads_rings;
+}
+
+bool routes_is_download(const char *path)
+{
+    return find_route(path)->disposition != NULL;
+}
+
+static struct reply answer_route(const struct route *route, struct request request)
 {
     struct reply reply = {.media_type = route->media_type, .disposition = route->disposition};
-    struct request request = {.site = site, .process = process, .body = &reply.body};
 
-    reply.status = status_of(roster_refresh(&site->roster, clock_now_ns(), &request.error));
+    request.body = &reply.body;
+    reply.status = status_of(
+        request.site ? roster_refresh(&request.site->roster, clock_now_ns(), &request.error)
+                     : telem_reader_refresh(request.reader, &request.error));
     if (reply.status == MHD_HTTP_OK)
         reply.status = route->answer(&request);
     if (reply.status == MHD_HTTP_OK)
@@ -160,11 +185,17 @@ static struct reply answer_route(struct site *site, const struct route *route, c
     return routes_refusal(reply.status, request.error.message);
 }
 
+struct reply routes_answer_from_rings(telem_reader *reader, const char *path, const char *process)
+{
+    return answer_route(find_route(path), (struct request){.reader = reader, .process = process});
+}
+
 struct reply routes_answer(struct site *site, const char *path, const char *process)
 {
-    for (const struct route *route = routes; route->path; route++)
-        if (strcmp(path, route->path) == 0)
-            return answer_route(site, route, process);
+    const struct route *route = find_route(path);
+
+    if (route->answer && !route->reads_rings)
+        return answer_route(route, (struct request){.site = site, .process = process});
 
     for (const struct asset *asset = web_assets; asset->path; asset++) {
         if (strcmp(path, asset->path) == 0) {

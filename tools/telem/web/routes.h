@@ -17,8 +17,16 @@ struct reply {
     struct text body;
 };
 
-/* The answer to a GET. `process` is the query's value of that name, or NULL. One at a time. */
+/* Whether the path is one for routes_answer_from_rings(), and whether it is the trace. */
+bool routes_reads_rings(const char *path);
+bool routes_is_download(const char *path);
+
+/*
+ * The answer to a GET. `process` is the query's value of that name, or NULL. Each takes one request
+ * at a time, and the two share nothing.
+ */
 struct reply routes_answer(struct site *site, const char *path, const char *process);
+struct reply routes_answer_from_rings(telem_reader *reader, const char *path, const char *process);
 
 /* A failure, as a line of plain text. */
 struct reply routes_refusal(unsigned status, const char *reason);

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <microhttpd.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #include "cli/clock.h"
 #include "cli/message.h"
+#include "format/memory.h"
 
 static const char *const fixed_headers[][2] = {
     {"Cache-Control", "no-store"},
@@ -55,31 +57,100 @@ static enum MHD_Result vet_request(const struct server *server, struct MHD_Conne
     return MHD_YES;
 }
 
+/* What is kept of a request from its head to the end of its reply. */
+struct exchange {
+    struct errand errand;
+    bool delegated;
+    bool download;
+};
+
+static enum MHD_Result delegate(struct server *server, struct exchange *exchange)
+{
+    if (routes_is_download(exchange->errand.path)) {
+        if (server->downloads == SERVER_MAX_DOWNLOADS)
+            return send_reply(exchange->errand.connection,
+                              routes_refusal(MHD_HTTP_SERVICE_UNAVAILABLE,
+                                             "too many traces are being downloaded; try again "
+                                             "shortly, or use telem trace"));
+        server->downloads++;
+        exchange->download = true;
+    }
+    exchange->delegated = true;
+    return worker_take(&server->worker, &exchange->errand) ? MHD_YES : MHD_NO;
+}
+
 /*
- * Called for the head of a request, for each piece of its body, and at its end. A reply before the
- * end closes the connection, so only refusals come early.
+ * Called for the head of a request, for each piece of its body, at its end, and again once the
+ * worker has a reply. A reply before the end closes the connection, so only refusals come early.
  */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
-                                  const char *upload, size_t *upload_size, void **vetted)
+                                  const char *upload, size_t *upload_size, void **state)
 {
     struct server *server = context;
+    struct exchange *exchange = *state;
+    struct reply reply;
 
     (void)version;
     (void)upload;
-    if (!*vetted) {
-        *vetted = server;
+    if (!exchange) {
+        *state = memory_zeroed(1, sizeof *exchange);
         return vet_request(server, connection, method);
     }
     if (*upload_size) {
         *upload_size = 0;
         return MHD_YES;
     }
+    if (exchange->delegated) {
+        reply = exchange->errand.reply;
+        exchange->errand.reply = (struct reply){0};
+        return send_reply(connection, reply);
+    }
     const char *process = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "process");
+    if (routes_reads_rings(path)) {
+        exchange->errand =
+            (struct errand){.connection = connection, .path = path, .process = process};
+        return delegate(server, exchange);
+    }
     pthread_mutex_lock(&server->site_lock);
-    struct reply reply = routes_answer(&server->site, path, process);
+    reply = routes_answer(&server->site, path, process);
     pthread_mutex_unlock(&server->site_lock);
     return send_reply(connection, reply);
+}
+
+static void on_request_end(void *context, struct MHD_Connection *connection, void **state,
+                           enum MHD_RequestTerminationCode cause)
+{
+    struct server *server = context;
+    struct exchange *exchange = *state;
+
+    (void)connection;
+    (void)cause;
+    if (!exchange)
+        return;
+    server->downloads -= exchange->download;
+    text_free(&exchange->errand.reply.body);
+    free(exchange);
+    *state = NULL;
+}
+
+/* Returns 0 or an errno. */
+static int start_threads(struct server *server)
+{
+    int cause = worker_start(&server->worker);
+
+    if (cause)
+        return cause;
+    server->daemon = MHD_start_daemon(
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
+        MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server, MHD_OPTION_LISTEN_SOCKET,
+        server->listener.fd, MHD_OPTION_CONNECTION_LIMIT, (unsigned)SERVER_MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_TIMEOUT, server->idle_seconds, MHD_OPTION_END);
+    if (server->daemon)
+        return 0;
+    cause = errno;
+    worker_stop(&server->worker);
+    return cause;
 }
 
 bool server_start(struct server *server)
@@ -87,19 +158,14 @@ bool server_start(struct server *server)
     sigset_t blocked;
     sigset_t usual;
 
-    /* The thread inherits this mask, so that these signals wake the caller. */
+    /* The threads inherit this mask, so that these signals wake the caller. */
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGINT);
     sigaddset(&blocked, SIGTERM);
     sigaddset(&blocked, SIGHUP);
     pthread_mutex_init(&server->site_lock, NULL);
     pthread_sigmask(SIG_BLOCK, &blocked, &usual);
-    server->daemon =
-        MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request,
-                         server, MHD_OPTION_LISTEN_SOCKET, server->listener.fd,
-                         MHD_OPTION_CONNECTION_LIMIT, (unsigned)SERVER_MAX_CONNECTIONS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, server->idle_seconds, MHD_OPTION_END);
-    int cause = errno;
+    int cause = start_threads(server);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     if (!server->daemon)
         fail("cannot start the server: %s; check the limits on threads and open files",
@@ -117,6 +183,7 @@ void server_refresh(struct server *server)
 
 void server_stop(struct server *server)
 {
+    worker_stop(&server->worker);
     MHD_stop_daemon(server->daemon);
     pthread_mutex_destroy(&server->site_lock);
 }
