@@ -82,14 +82,23 @@ struct guarded {
     void *context;
 };
 
+/*
+ * The rest of a page that was cut reads as zeros; the last byte shows whether any was. Its value is
+ * dropped, so a race for it is harmless.
+ */
+static __attribute__((noinline, no_sanitize("thread"))) void
+touch_last_byte(const struct segment *segment)
+{
+    (void)((const volatile char *)segment->header)[segment->limit - 1];
+}
+
 static int run_guarded(void *context)
 {
     const struct guarded *guarded = context;
     struct segment *segment = guarded->segment;
     int status = segment_raise_limit(segment) ? guarded->body(guarded->context) : -EBADMSG;
 
-    /* The rest of a page that was cut reads as zeros; the last byte shows whether any was. */
-    (void)((const volatile char *)segment->header)[segment->limit - 1];
+    touch_last_byte(segment);
     if (load_relaxed(&segment->header->magic) != SHM_MAGIC ||
         load_relaxed(&segment->header->id) != segment->id)
         return segment_damaged(segment, "its header was overwritten");
