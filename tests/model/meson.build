@@ -1,0 +1,1 @@
+pytest_tests += {'model': {'path': meson.current_source_dir(), 'suite': 'proofs', 'timeout': 900}}
