@@ -11,7 +11,7 @@ TEST_PEERS=(abigail-tools chromium chromium-driver chromium-sandbox clang clblas
     locales make ocl-icd-opencl-dev pocl-opencl-icd qemu-user spin strace tmux valgrind)
 BENCH_PACKAGES=(libpcp-mmv1-dev libpcp3-dev prometheus-cpp-dev zlib1g-dev libcurl4-openssl-dev
     libcivetweb-dev liblttng-ust-dev liblttng-ctl0 libkmod2 libpopt0 libxml2 ocl-icd-opencl-dev
-    pocl-opencl-icd python3-scipy tmux)
+    pocl-opencl-icd clpeak)
 LINT_PACKAGES=(clang-format clang-tidy flake8 libcriterion-dev mypy shellcheck)
 
 # Debian's Python modules are not visible to another python3 on PATH.

@@ -55,6 +55,13 @@ def test_programs_build_with_pkg_config_and_are_read(prefix, tmp_path, compiler)
     assert_recorded(prefix / "bin/telem")
 
 
+def test_the_installed_telem_runs_a_program(prefix, tmp_path):
+    producer = compile_client(prefix, "gcc", "producer.c", "telemetry", tmp_path / "producer")
+    run(prefix / "bin/telem", "run", "-o", tmp_path / "run.json", "--", producer)
+    [counter] = json.loads((tmp_path / "run.json").read_text())["counters"]
+    assert (counter["name"], counter["value"]) == ("uploaded", 4096)
+
+
 def test_a_cmake_project_builds(prefix, tmp_path):
     run(need("cmake"), "-G", "Ninja", "-S", CLIENT, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path)
