@@ -130,7 +130,7 @@ static volatile sig_atomic_t signals_seen;
 static void add_in_handler(int number)
 {
     (void)number;
-    telem_counter_add(items, 1); /* NOLINT(*-signal-handler,cert-sig30-c): the promise under test */
+    telem_counter_add(items, 1);
     signals_seen = signals_seen + 1;
 }
 
@@ -143,7 +143,7 @@ Test(threads, a_signal_handler_adds_without_losing_an_increment)
 
     register_both();
     telem_counter_add(items, 1);
-    signal(SIGUSR1, add_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = add_in_handler}, NULL);
     event._sigev_un._tid = gettid();
     cr_assert_eq(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
     timer_settime(timer, 0, &often, NULL);
