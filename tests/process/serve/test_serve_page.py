@@ -80,6 +80,67 @@ def test_rates_are_differences_over_time_and_never_negative(page, serve):
     assert rates == [None, 50, 3, 5, 2]
 
 
+def test_a_process_that_stands_still_among_busy_ones_is_named(page, serve, produce):
+    busy = produce("busy")
+    stuck = produce("stuck")("begin", "allreduce")
+    page.open(serve())
+    wait_until(lambda: busy("counter", "steps", 1) and page.text("#running") == "2 running, 1 idle")
+    assert page.text("#activity").startswith(f"stuck (pid {stuck.pid}): idle for over")
+    assert page.texts("#process option")[2] == f"stuck (pid {stuck.pid}) · idle"
+    stuck("end")
+    page.wait_for_text("#activity", "activ")
+
+
+def test_time_that_the_page_did_not_watch_is_not_called_idle(page, serve):
+    page.open(serve(), "waiting")
+    idle = page.browser.execute_async_script("""
+        const { Model } = await import('./model.js');
+        const model = new Model();
+        const idleAt = (seconds) => {
+          model.update({ now_ns: seconds * 1e9, processes: [{ id: 'a', start_ns: 0,
+            state: 'running', snapshot: { counters: [], gauges: [], timers: [], kernels: [] } }] });
+          return model.idleProcesses().length;
+        };
+        const watched = [idleAt(1), idleAt(5), idleAt(6)];
+        model.interrupt();
+        arguments[0]([...watched, idleAt(60), idleAt(65)]);""")
+    assert idle == [0, 0, 1, 0, 1]
+
+
+def test_the_stacked_rates_leave_no_kernel_out(page, serve, produce):
+    record = produce()
+    for number in range(6):
+        record("kernel", f"k{number}", 1000 * (6 - number))
+    page.open(serve())
+    page.wait_for_column("kernels", "Rate", ["0/s"] * 6)
+
+    def rates_differ_from_zero():
+        record("kernel", "k5", 1)
+        return page.script("""
+            if (document.querySelector('#kernels tbody tr:last-child').cells[3].textContent
+                .match(/^[1-9]|^0[.]/)) document.querySelector('#pause').click();
+            return document.querySelector('#state').textContent === 'paused';""")
+
+    wait_until(rates_differ_from_zero)
+    page.find("#rate-chart").send_keys(LEFT)
+    tooltip = page.tooltip("rate-chart")
+    assert tooltip[tooltip.index("2 more") + 1] == page.column("kernels", "Rate")[5]
+
+
+def test_the_figures_move_while_the_timeline_is_slow(page, serve, produce):
+    record = produce()("counter", "steps", 1)
+    page.open(serve())
+    page.script("""
+        const usual = fetch;
+        window.held = 0;
+        window.fetch = (path, options) =>
+          path.includes('timeline') ? new Promise(() => held++) : usual(path, options);""")
+    wait_until(lambda: page.script("return held"), "a request for the timeline")
+    record("counter", "steps", 1)
+    page.wait_for_column("counters", "Total", ["2"])
+    assert page.text("#state") == "running" and page.script("return held") == 1
+
+
 def test_a_hostile_name_stays_text(page, serve, produce):
     record = produce(os.fsdecode(HOSTILE), TELEM_JOB="<b>job</b>")
     record("kernel", HOSTILE, 700, unit=HOSTILE, help=HOSTILE)

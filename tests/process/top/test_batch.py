@@ -1,6 +1,8 @@
 """telem top --batch."""
 
 import re
+import time
+from datetime import datetime
 
 import pytest
 from support import TELEM
@@ -24,6 +26,15 @@ def test_frames_are_plain_and_counted(telem, producer, telem_dir):
     assert result.stderr.count("foreign") == 1
 
 
+def test_each_frame_says_when_it_was_taken(telem):
+    before = time.time()
+    text = telem("top", "-b", "-n", 2, "-i", "10ms", env={"TZ": "UTC"}).stdout
+    dates = re.findall(r"^telem top  (\S+ \S+) ", text, re.M)
+    assert len(dates) == 2
+    for date in dates:
+        assert before - 2 <= datetime.fromisoformat(f"{date}+00:00").timestamp() <= time.time()
+
+
 def test_filter_and_sort(telem, producer):
     producer("trainer", "add 1 in_a", "add 9 in_b", "add 5 out")
     text = telem("top", "-b", "-n", 1, "--filter", "in_*", "--sort", "count").stdout
@@ -38,7 +49,7 @@ def test_a_restart_gives_no_negative_or_wrapped_rate(spawn, producer):
         child.kill()
         child.wait()
         child = producer("trainer", f"add {value} work")
-        text += read_until(top, rf"^work +{value} ")
+        text += read_until(top, rf"^work +{value} .*/s")
     rates = re.findall(r"^work +\S+ +(.*)/s", text, re.M)
     assert len(rates) >= 4
     assert all(re.fullmatch(r"[\d.,]+( k)?", rate) for rate in rates), rates

@@ -40,6 +40,13 @@ def test_the_stuck_one_of_eight_ranks_stands_out(terminal, producer):
                     *(rf"rank{rank} +running +now" for rank in range(8) if rank != 5))
 
 
+def test_the_stuck_one_of_more_ranks_than_fit_comes_into_view(terminal, producer):
+    for rank in range(24):
+        producer(f"rank{rank}", "add 77 halted" if rank == 20 else "busy 0 work")
+    terminal.top()
+    terminal.expect("PROCESS 1-8 of 24", r"24 running \(1 idle\)", r"summed\n +\d+ +rank20 .* ago")
+
+
 def test_sort_and_filter(terminal, producer):
     producer("trainer", "time 10 alpha", "time 10 alpha", "time 900 beta", "time 50 gamma")
     terminal.top()

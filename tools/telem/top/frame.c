@@ -53,7 +53,17 @@ static void add_lines(struct text *out, const char *text, struct slice slice, si
     }
 }
 
-static void add_title(const struct frame *frame)
+static void add_date(struct text *out, time_t date, bool with_day)
+{
+    char text[64];
+    struct tm local;
+
+    if (localtime_r(&date, &local) &&
+        strftime(text, sizeof(text), with_day ? "  %F %T" : "  %T", &local))
+        text_add(out, text);
+}
+
+static void add_title(const struct frame *frame, bool with_day)
 {
     const struct watch *watch = frame->watch;
     size_t states[TELEM_STATE_DEAD + 1] = {0};
@@ -65,6 +75,7 @@ static void add_title(const struct frame *frame)
         idle += watched_is_idle(&watch->processes[i], watch->now_ns);
     }
     style_add(out, &frame->style, COLOUR_BOLD, "telem top");
+    add_date(out, watch->date, with_day);
     style_add(out, &frame->style, COLOUR_YELLOW, "%s", frame->view->paused ? "  PAUSED" : "");
     text_format(out, "  %zu running", states[TELEM_STATE_RUNNING]);
     if (idle)
@@ -261,7 +272,7 @@ void frame_plain(struct text *out, const struct watch *watch, const struct view 
     find_rows(&frame);
     for (size_t i = 0; i < SECTION_COUNT; i++)
         shares[i] = smaller(frame.rows[i].count, i == SECTION_LAUNCHES ? PLAIN_LAUNCHES : SIZE_MAX);
-    add_title(&frame);
+    add_title(&frame, true);
     top_process_table(out, &frame.style, watch, (struct slice){1, watch->count});
     if (watch->count == 0)
         add_emptiness(&frame);
@@ -276,7 +287,7 @@ static size_t add_dashboard(struct frame *frame, size_t *scroll, size_t height)
     size_t body;
 
     find_rows(frame);
-    add_title(frame);
+    add_title(frame, false);
     add_trouble(frame);
     add_losses(frame);
     if (frame->watch->count > 0)

@@ -78,13 +78,20 @@ static void add_process(struct table *table, const struct watched *watched, uint
 void top_process_table(struct text *out, const struct style *style, const struct watch *watch,
                        struct slice slice)
 {
-    static const struct column columns[] = {
+    struct column columns[] = {
         {"    PID", COLUMN_RIGHT}, {"PROCESS", COLUMN_NAME},       {"JOB", COLUMN_NAME},
         {"STATE", COLUMN_LEFT},    {"LAST ACTIVITY", COLUMN_LEFT}, {"INSIDE", COLUMN_NAME},
     };
     struct table table = TABLE_OF(columns);
+    struct text title = {0};
+    size_t first = slice.first ? slice.first : 1;
+    size_t end = slice.first + slice.count;
 
-    for (size_t position = slice.first; position < slice.first + slice.count; position++) {
+    if (end > first && end - first < watch->count) {
+        text_format(&title, "PROCESS %zu-%zu of %zu", first, end - 1, watch->count);
+        columns[1].heading = text_string(&title);
+    }
+    for (size_t position = slice.first; position < end; position++) {
         if (position > 0) {
             add_process(&table, &watch->processes[position - 1], watch->now_ns);
             continue;
@@ -94,4 +101,5 @@ void top_process_table(struct text *out, const struct style *style, const struct
     }
     table_print(out, &table, style);
     table_free(&table);
+    text_free(&title);
 }

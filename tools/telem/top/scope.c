@@ -67,11 +67,10 @@ static bool gained_old_process(const struct scope *scope, const telem_snapshot *
 }
 
 static void advance_trends(struct scope *scope, const telem_snapshot *life,
-                           const telem_snapshot *interval)
+                           const telem_snapshot *interval, uint64_t now_ns)
 {
     size_t count = telem_snapshot_summary(life)->metric_count;
     struct trend *trends = memory_zeroed(count + 1, sizeof(*trends));
-    uint64_t now_ns = clock_now_ns();
     bool comparable = scope->life && !gained_old_process(scope, life);
     double elapsed_ns = comparable ? (double)(now_ns - scope->taken_ns) : NAN;
     size_t before = 0;
@@ -98,8 +97,8 @@ static bool subtract_zero(struct scope *scope, const telem_snapshot *zero, telem
     return !zero || scope->zeroed;
 }
 
-bool scope_advance(struct scope *scope, telem_snapshot *life, const telem_snapshot *zero,
-                   telem_error *error)
+bool scope_advance(struct scope *scope, telem_snapshot *life, uint64_t taken_ns,
+                   const telem_snapshot *zero, telem_error *error)
 {
     /* Process by process, so that one that ends or restarts makes no rate negative. */
     telem_snapshot *interval = scope->life ? telem_snapshot_diff(life, scope->life, error) : NULL;
@@ -108,7 +107,7 @@ bool scope_advance(struct scope *scope, telem_snapshot *life, const telem_snapsh
         telem_snapshot_free(life);
         return false;
     }
-    advance_trends(scope, life, interval);
+    advance_trends(scope, life, interval, taken_ns);
     telem_snapshot_free(interval);
     telem_snapshot_free(scope->life);
     scope->life = life;
@@ -117,7 +116,7 @@ bool scope_advance(struct scope *scope, telem_snapshot *life, const telem_snapsh
 
 bool scope_idle(struct scope *scope, const telem_snapshot *zero, telem_error *error)
 {
-    advance_trends(scope, scope->life, NULL);
+    advance_trends(scope, scope->life, NULL, clock_now_ns());
     return subtract_zero(scope, zero, error);
 }
 

@@ -20,8 +20,8 @@ struct scope {
 };
 
 /* Takes `life` over. `zero`, which may be NULL, is the view's baseline. */
-bool scope_advance(struct scope *scope, telem_snapshot *life, const telem_snapshot *zero,
-                   telem_error *error);
+bool scope_advance(struct scope *scope, telem_snapshot *life, uint64_t taken_ns,
+                   const telem_snapshot *zero, telem_error *error);
 
 /* One more interval for a process that can no longer be read. */
 bool scope_idle(struct scope *scope, const telem_snapshot *zero, telem_error *error);

@@ -9,7 +9,7 @@
 /* A process whose segment is gone stays listed for a while, or its end would go unnoticed. */
 #define LINGER_NS (10 * NS_PER_SECOND)
 #define IDLE_NS (5 * NS_PER_SECOND)
-enum { MOST_LINGERING = 8 };
+enum { MOST_LINGERING = 8, FIT_ON_24_LINES = 8 };
 
 const telem_process *watched_process(const struct watched *watched)
 {
@@ -73,6 +73,7 @@ static void read_process(struct watch *watch, size_t index)
 {
     telem_snapshot *life =
         telem_snapshot_take_process(watch->reader, index, NULL, 0, &watch->error);
+    uint64_t taken_ns = clock_now_ns();
     struct watched *watched;
     bool is_new;
 
@@ -91,9 +92,14 @@ static void read_process(struct watch *watch, size_t index)
     }
     watched->read_ns = watch->now_ns;
     activity_observe(&watched->activity, life, watch->now_ns);
-    watch->failed |= !scope_advance(&watched->scope, life, watch->zero, &watch->error);
+    watch->failed |= !scope_advance(&watched->scope, life, taken_ns, watch->zero, &watch->error);
     if (is_new)
         follow_restart(watch);
+}
+
+static bool leads(const struct watched *watched)
+{
+    return watched->leads;
 }
 
 static int compare_watched(const void *left, const void *right)
@@ -102,11 +108,26 @@ static int compare_watched(const void *left, const void *right)
     const telem_process *second = watched_process(right);
     int order = (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
 
+    if (leads(left) != leads(right))
+        return leads(left) ? -1 : 1;
     if (is_running(left) != is_running(right))
         return is_running(left) ? -1 : 1;
     if (order == 0)
         return strcmp(first->id, second->id);
     return is_running(left) ? order : -order;
+}
+
+static void sort_processes(struct watch *watch)
+{
+    size_t running = 0;
+
+    for (size_t i = 0; i < watch->count; i++)
+        running += is_running(&watch->processes[i]);
+    for (size_t i = 0; i < watch->count; i++)
+        watch->processes[i].leads =
+            running > FIT_ON_24_LINES && watched_is_idle(&watch->processes[i], watch->now_ns);
+    if (watch->count > 0)
+        qsort(watch->processes, watch->count, sizeof(*watch->processes), compare_watched);
 }
 
 static void forget_departed(struct watch *watch)
@@ -145,11 +166,12 @@ static void refresh(struct watch *watch, bool zeroing)
     }
     life = telem_snapshot_take(watch->reader, NULL, 0, &watch->error);
     watch->now_ns = clock_now_ns();
-    watch->failed |= !life || !scope_advance(&watch->all, life, watch->zero, &watch->error);
+    watch->date = time(NULL);
+    watch->failed |=
+        !life || !scope_advance(&watch->all, life, watch->now_ns, watch->zero, &watch->error);
     for (size_t i = 0; telem_reader_process(watch->reader, i); i++)
         read_process(watch, i);
-    if (watch->count > 0)
-        qsort(watch->processes, watch->count, sizeof(*watch->processes), compare_watched);
+    sort_processes(watch);
     forget_departed(watch);
 }
 

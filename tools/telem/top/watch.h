@@ -2,6 +2,8 @@
 #ifndef TOP_WATCH_H
 #define TOP_WATCH_H
 
+#include <time.h>
+
 #include "top/activity.h"
 #include "top/scope.h"
 
@@ -9,18 +11,20 @@ struct watched {
     struct scope scope;
     struct activity activity;
     uint64_t read_ns; /* the last refresh at which the reader had it */
+    bool leads;       /* it is idle, in a list so long that it might not be seen */
 };
 
 struct watch {
     telem_reader *reader;
     struct scope all;
-    struct watched *processes; /* running ones by age, then ended ones, the newest first */
+    struct watched *processes; /* those that lead; running ones by age; ended ones, newest first */
     size_t count;
     size_t capacity;
     char *selected; /* the id of a process; NULL: all */
     telem_snapshot *zero;
     uint64_t zero_ns;
     uint64_t now_ns; /* of the last refresh */
+    time_t date;     /* of that too */
     bool failed;     /* the last refresh did, for the reason in `error` */
     telem_error error;
 };

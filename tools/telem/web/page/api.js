@@ -56,6 +56,8 @@
  */
 
 const PATIENCE_MS = 5000;
+// It reads every ring of every process, and waits behind traces.
+const TIMELINE_PATIENCE_MS = 60000;
 
 /** The server answered, and said no. */
 export class Refusal extends Error {}
@@ -88,17 +90,18 @@ async function get(path, process, signal) {
 /**
  * @param {string} path
  * @param {string} process
+ * @param {number} patienceMs
  */
-async function getJson(path, process) {
-  const text = await (await get(path, process, AbortSignal.timeout(PATIENCE_MS))).text();
+async function getJson(path, process, patienceMs) {
+  const text = await (await get(path, process, AbortSignal.timeout(patienceMs))).text();
   return /"value": ?\d{16}/.test(text) ? JSON.parse(text, exactly) : JSON.parse(text);
 }
 
 /** @type {(process: string) => Promise<Reading>} */
-export const fetchReading = (process) => getJson('api/processes', process);
+export const fetchReading = (process) => getJson('api/processes', process, PATIENCE_MS);
 
 /** @type {(process: string) => Promise<{events: TimelineEvent[]}>} */
-export const fetchTimeline = (process) => getJson('api/timeline', process);
+export const fetchTimeline = (process) => getJson('api/timeline', process, TIMELINE_PATIENCE_MS);
 
 /** @type {(process: string) => Promise<Blob>} */
 export const fetchTrace = async (process) => (await get('api/trace', process, null)).blob();

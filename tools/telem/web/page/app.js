@@ -17,6 +17,8 @@ const ALL = '';
 const INTERVAL_MS = 1000;
 // A rate needs two readings, so the second comes early.
 const FIRST_INTERVAL_MS = 300;
+// The server spends at most one part in so many of its time on the timeline.
+const TIMELINE_SHARE = 4;
 
 const picker = /** @type {HTMLSelectElement} */ (byId('process'));
 const traceButton = /** @type {HTMLButtonElement} */ (byId('trace'));
@@ -40,6 +42,8 @@ let pickedRanUntilNs = Infinity;
 /** Rises whenever a poll in flight is no longer wanted. */
 let round = 0;
 let timer = 0;
+/** Infinite while a request is under way. */
+let timelineDueMs = 0;
 
 function draw() {
   const status = statusOf(model.processes);
@@ -60,11 +64,13 @@ function draw() {
 
 /** @param {Process[]} processes */
 function drawPicker(processes) {
+  const idle = new Set(model.idleProcesses().map(({ id }) => id));
+  /** @type {(process: Process) => string} */
+  const stateOf = ({ id, state }) => (state !== 'running' ? state : idle.has(id) ? 'idle' : '');
   /** @type {[string, string][]} */
   const choices = processes.map((process) => [
     process.id,
-    [nameOf(process), visible(process.job ?? ''), process.state === 'running' ? '' : process.state]
-      .filter(Boolean).join(' · '),
+    [nameOf(process), visible(process.job ?? ''), stateOf(process)].filter(Boolean).join(' · '),
   ]);
   const all = processes.length === 1 ? `All: ${nameOf(processes[0])}` : `All ${processes.length} processes`;
   setChoices(picker, [[ALL, processes.length ? all : 'No processes'], ...choices], picked);
@@ -97,16 +103,25 @@ function explain(error) {
 }
 
 /**
+ * The figures do not wait for this.
  * @param {Reading} reading
- * @param {number} ownRound
  */
-async function pollTimeline(reading, ownRound) {
-  const { events } = await fetchTimeline(picked);
-  // The rings go when a process exits; what was last seen of them is better than nothing.
-  const gone = !events.length && model.processes.length > 0;
-  if (ownRound === round && timeline.wantsEvents && !gone) {
-    timeline.update(events, new Map(reading.processes.map(({ id, pid }) => [id, pid])));
+async function pollTimeline(reading) {
+  const askedFor = model;
+  const askedMs = performance.now();
+  timelineDueMs = Infinity;
+  try {
+    const { events } = await fetchTimeline(picked);
+    // The rings go when a process exits; what was last seen of them is better than nothing.
+    const gone = !events.length && model.processes.length > 0;
+    timeline.failure = '';
+    if (askedFor === model && !paused && timeline.wantsEvents && !gone) {
+      timeline.update(events, new Map(reading.processes.map(({ id, pid }) => [id, pid])));
+    }
+  } catch (error) {
+    timeline.failure = explain(error);
   }
+  timelineDueMs = askedFor === model ? askedMs + TIMELINE_SHARE * (performance.now() - askedMs) : 0;
 }
 
 async function poll() {
@@ -131,7 +146,7 @@ async function poll() {
     drawPicker(reading.processes);
     drawRemarks(reading.remarks);
     draw();
-    if (timeline.wantsEvents) await pollTimeline(reading, ownRound).catch(fail);
+    if (timeline.wantsEvents && performance.now() >= timelineDueMs) pollTimeline(reading);
   }
   if (ownRound === round && !paused) timer = setTimeout(poll, early ? FIRST_INTERVAL_MS : INTERVAL_MS);
 }
@@ -156,6 +171,7 @@ function pick(id, why = '') {
   news = why;
   pickedRanUntilNs = Infinity;
   model = new Model();
+  if (Number.isFinite(timelineDueMs)) timelineDueMs = 0;
   timeline.update([], new Map());
   setPaused(false);
 }

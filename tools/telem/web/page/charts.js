@@ -20,6 +20,16 @@ const choiceOf = (metric) => [metric.key, `${titleOf(metric)} · ${metric.kind}`
 /** @type {(metrics: Metric[]) => Metric[]} */
 const byTime = (metrics) => metrics.sort((left, right) => right.totalNs - left.totalNs);
 
+/**
+ * Unknown only where none of them is known.
+ * @param {Model} model
+ * @param {Metric[]} metrics
+ */
+function summedRates(model, metrics) {
+  return metrics.map((metric) => model.history(metric, 'value')).reduce((sums, values) =>
+    sums.map((sum, index) => (Number.isNaN(sum) ? values[index] : sum + (values[index] || 0))));
+}
+
 export class Charts {
   rateKey = BUSIEST;
   timedKey = '';
@@ -60,7 +70,8 @@ export class Charts {
    */
   drawRate(model, ages) {
     const all = [...model.metrics.values()];
-    const kernels = byTime(model.ofKind('kernel')).slice(0, BUSIEST_COUNT);
+    const kernels = byTime(model.ofKind('kernel'));
+    const others = kernels.splice(BUSIEST_COUNT);
     const chosen = model.metrics.get(this.rateKey) ?? (kernels.length ? undefined : all[0]);
     const choices = all.map(choiceOf);
 
@@ -77,6 +88,9 @@ export class Charts {
       colour: colourOf(titleOf(metric)),
       values: model.history(metric, 'value'),
     }));
+    if (!chosen && others.length) {
+      series.push({ name: `${others.length} more`, colour: 'others', values: summedRates(model, others) });
+    }
     this.rate.drawLines(ages, series, chosen?.kind === 'gauge' ? format : units.perSecond(format),
       (values) => linear(values, chosen?.unit === 'bytes'), true);
   }

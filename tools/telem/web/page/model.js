@@ -31,6 +31,7 @@ import { visible } from './units.js';
 /** @typedef {{timeNs: number, points: Map<string, Point>}} Frame */
 
 export const HISTORY_NS = 120e9;
+const IDLE_NS = 5e9;
 
 /** @type {Figures} */
 const NOTHING = { count: 0n, timedCount: 0, totalNs: 0, buckets: [], level: NaN };
@@ -156,6 +157,8 @@ export class Model {
   nowNs = NaN;
   /** When a figure was last seen to change. */
   activeNs = NaN;
+  /** @type {Map<string, number>} Since when each process has been seen to record nothing. */
+  quietSinceNs = new Map();
   /** @type {Map<string, Map<string, Metric>> | null} The last reading, by process. */
   baselines = null;
 
@@ -170,6 +173,7 @@ export class Model {
     /** @type {Map<string, Metric>} */
     const changes = new Map();
     const baselines = new Map();
+    const quietSinceNs = new Map();
 
     this.metrics = new Map();
     for (const process of this.processes) {
@@ -178,6 +182,7 @@ export class Model {
       // One that was there before, unseen, has recorded for an unknown time.
       const comparable = baseline || process.start_ns >= this.nowNs;
 
+      quietSinceNs.set(process.id, this.quietSinceNs.get(process.id) ?? reading.now_ns);
       baselines.set(process.id, new Map(metrics.map((metric) => [metric.key, metric])));
       for (const metric of metrics) {
         if (metric.kind === 'gauge' && anyRuns && process.state !== 'running') continue;
@@ -186,11 +191,25 @@ export class Model {
         addTo(changes, since(metric, earlier));
         if (metric.count !== earlier.count || !Object.is(metric.level, earlier.level)) {
           this.activeNs = reading.now_ns;
+          quietSinceNs.set(process.id, reading.now_ns);
         }
       }
     }
     this.record(reading.now_ns, this.baselines ? changes : new Map());
     this.baselines = baselines;
+    this.quietSinceNs = quietSinceNs;
+  }
+
+  /** @param {Process} process */
+  quietNs({ id }) {
+    return this.nowNs - (this.quietSinceNs.get(id) ?? this.nowNs);
+  }
+
+  /** Those that run but have recorded nothing for some seconds, the longest first. */
+  idleProcesses() {
+    return this.processes
+      .filter((process) => process.state === 'running' && this.quietNs(process) >= IDLE_NS)
+      .sort((left, right) => this.quietNs(right) - this.quietNs(left));
   }
 
   /**
@@ -208,6 +227,8 @@ export class Model {
   interrupt() {
     if (this.baselines) this.frames.push({ timeNs: this.nowNs, points: new Map() });
     this.baselines = null;
+    this.activeNs = NaN;
+    this.quietSinceNs = new Map();
   }
 
   /** @param {Kind[]} kinds */

@@ -53,11 +53,18 @@ export function drawRemarks(remarks) {
 /** @type {(values: number[]) => number} */
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-/** @param {Model} model */
-function activityOf(model) {
+/** @type {(ns: number) => string} */
+const wholeSeconds = (ns) => units.duration(Math.max(1, Math.floor(ns / 1e9)) * 1e9);
+
+/**
+ * @param {Model} model
+ * @param {Process | undefined} straggler
+ */
+function activityOf(model, straggler) {
+  if (straggler) return `${nameOf(straggler)}: idle for over ${wholeSeconds(model.quietNs(straggler))}`;
   if (Number.isNaN(model.activeNs)) return 'no activity seen yet';
   const idleNs = model.nowNs - model.activeNs;
-  return idleNs ? `last activity ${units.duration(Math.ceil(idleNs / 1e9) * 1e9)} ago` : 'active now';
+  return idleNs ? `last activity ${wholeSeconds(idleNs)} ago` : 'active now';
 }
 
 /** @param {Model} model */
@@ -67,6 +74,8 @@ export function drawTiles(model) {
   const latest = (figure) => (kernels.length ? sum(kernels.map((kernel) => model.latest(kernel, figure))) : NaN);
   const running = model.processes.filter(({ state }) => state === 'running').length;
   const ended = model.processes.length - running;
+  const idle = model.idleProcesses();
+  const straggler = idle.length < running ? idle[0] : undefined;
   const errors = model.processes.flatMap(({ snapshot }) => snapshot?.errors ?? []);
   const causes = [...new Set(errors.map(({ cause }) => cause))].join(', ');
   const texts = {
@@ -74,8 +83,8 @@ export function drawTiles(model) {
     'launch-total': `${units.exact(sum(kernels.map(({ count }) => Number(count))))} in all`,
     busy: units.percent(latest('busy')),
     'busy-total': `of wall time · ${units.duration(sum(kernels.map(({ totalNs }) => totalNs)))} in all`,
-    running: `${running} running`,
-    activity: (ended ? `${ended} ended · ` : '') + activityOf(model),
+    running: `${running} running${straggler ? `, ${idle.length} idle` : ''}`,
+    activity: (ended ? `${ended} ended · ` : '') + activityOf(model, straggler),
     lost: units.exact(sum(model.processes.map(({ snapshot }) => snapshot?.dropped.samples ?? 0))),
     errors: causes
       ? `${units.plural(sum(errors.map(({ count }) => count)), 'failed call')}: ${causes}`
@@ -83,4 +92,6 @@ export function drawTiles(model) {
   };
   for (const [id, text] of Object.entries(texts)) setText(byId(id), text);
   byId('errors').title = texts.errors;
+  byId('activity').title = texts.activity;
+  byId('activity').classList.toggle('warn', Boolean(straggler));
 }

@@ -26,6 +26,8 @@ export class Timeline {
   current;
   /** @type {number | null} */
   dragX = null;
+  /** Why there are no new events, if so. */
+  failure = '';
 
   constructor() {
     this.host = byId('timeline');
@@ -218,9 +220,9 @@ export class Timeline {
       return colours.get(name) ?? '';
     };
 
-    setText(byId('timeline-range'), boxes.length
+    setText(byId('timeline-range'), this.failure || (boxes.length
       ? `${units.duration(this.to - this.from)} of the last ${units.plural(boxes.length, 'event')}`
-      : 'No launches or spans to show');
+      : 'No launches or spans to show'));
     if (!boxes.length) return;
     this.drawGrid(pen, colour, width, height);
     for (const box of boxes) {
