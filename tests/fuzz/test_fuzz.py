@@ -11,7 +11,7 @@ from support import BUILD_DIR, TELEM, run
 # CI tries a fixed number of inputs from a fixed seed; a soak stops after ten minutes of CPU time.
 RUNS = {"segment": 1500, "baseline": 3000, "json": 3000, "budget": 10000}
 SOAK_SECONDS = int(os.environ.get("TEST_FUZZ_SECONDS", 600))
-LIMITS = ["-rss_limit_mb=1024", "-malloc_limit_mb=256", "-timeout=60"]
+LIMITS = ["-rss_limit_mb=1024", "-malloc_limit_mb=256", "-timeout=60", "-print_funcs=0"]
 SMALL_SEGMENT = {**SMALL_RINGS, "TELEM_MAX_SPAN_DEPTH": 4, "TELEM_KEEP": "always"}
 PRODUCERS = {
     "seed": [BUILD_DIR / "tests/fuzz-seed"],
