@@ -5,6 +5,7 @@
  */
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 #include <telemetry/accel.h>
 #include <telemetry/records.h>
 
-enum { REPEATS = 3, NAMES_FOR_THE_LARGE_TABLE = 300 };
+enum { REPEATS = 3, NAMES_FOR_THE_LARGE_TABLE = 300, KEYS_THAT_COST_NOTHING = 32 };
 
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
@@ -82,6 +83,9 @@ int main(int argc, char **argv)
 {
     failing = argc > 1 ? atol(argv[1]) : 0;
     onwards = argc > 2;
+    /* glibc allocates for a thread's later keys, such as the library's will then be. */
+    for (int i = 0; i < KEYS_THAT_COST_NOTHING; i++)
+        pthread_key_create(&(pthread_key_t){0}, NULL);
     counting = true;
     sched_yield();
     errno = EDOM;
