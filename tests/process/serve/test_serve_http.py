@@ -1,6 +1,8 @@
 """telem serve as an HTTP server: its address, what it refuses, and clients that misbehave."""
 
 import contextlib
+import http.client
+import json
 import re
 import select
 import signal
@@ -130,9 +132,9 @@ def test_a_scrape_succeeds_while_fifty_clients_stall_and_others_hang_up(serve, p
         assert server.text("/metrics").count('"} 7\n') == 2000
 
 
-def record_a_long_trace(produce):
-    """Some 15 MB of it, which no socket's buffer holds."""
-    produce(TELEM_LAUNCH_RING_BYTES=8 << 20)("kernel", "matmul", 700, times=100_000)
+def record_a_long_trace(produce, launches=100_000):
+    """At least 15 MB of it, which no socket's buffer holds."""
+    return produce(TELEM_LAUNCH_RING_BYTES=32 << 20)("kernel", "matmul", 700, times=launches)
 
 
 @pytest.mark.parametrize("path", [b"/api/trace", b"/api/timeline"])
@@ -151,6 +153,23 @@ def test_scrapes_overtake_a_request_that_reads_the_rings(serve, produce, path):
             return not answered
 
     wait_until(overtaken, "scrapes to be answered first")
+
+
+def test_a_slow_timeline_counts_from_after_it_chose_its_events(serve, produce):
+    """Counted from the request, the newest events could all lie after the end of the view."""
+    record = record_a_long_trace(produce, 400_000)
+    server = serve()
+
+    def a_launch_made_meanwhile_is_in_the_past():
+        with contextlib.closing(http.client.HTTPConnection(*server.address)) as connection:
+            connection.request("GET", "/api/timeline")
+            for _ in range(5):
+                server.text("/metrics")
+            record("kernel", "meanwhile", 0)
+            newest = json.load(connection.getresponse())["events"][-1]
+        return newest["name"] == "meanwhile" and newest["start_ns"] < 0
+
+    wait_until(a_launch_made_meanwhile_is_in_the_past)
 
 
 def test_stalled_downloads_hold_a_bounded_number_of_traces(serve, produce):

@@ -55,6 +55,17 @@ def test_a_restart_gives_no_negative_or_wrapped_rate(spawn, producer):
     assert all(re.fullmatch(r"[\d.,]+( k)?", rate) for rate in rates), rates
 
 
+def test_a_rank_that_dies_stays_listed_longer_than_one_that_exits(spawn, producer):
+    dies, exits, _ = (producer("trainer", "add 1 work") for _ in range(3))
+    top = spawn(TELEM, "top", "trainer", "--batch", "--interval", "200ms")
+    read_until(top, "3 running")
+    dies.kill()
+    dies.wait()
+    exits.stdin.close()
+    read_until(top, "1 exited, 1 dead")
+    assert "1 dead" in read_until(top, r"^telem top (?!.*exited)").splitlines()[-1]
+
+
 def test_the_past_of_a_process_that_joins_late_is_no_rate(spawn, producer, telem):
     old = producer("loader", "add 5000 work")
     telem("top", "--batch", "--count", 2, "--interval", "100ms")

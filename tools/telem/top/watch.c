@@ -6,8 +6,9 @@
 #include "cli/clock.h"
 #include "format/memory.h"
 
-/* A process whose segment is gone stays listed for a while, or its end would go unnoticed. */
+/* A process that has left the target stays listed for a while, or its end would go unnoticed. */
 #define LINGER_NS (10 * NS_PER_SECOND)
+#define DEAD_LINGER_NS (300 * NS_PER_SECOND)
 #define IDLE_NS (5 * NS_PER_SECOND)
 enum { MOST_LINGERING = 8, FIT_ON_24_LINES = 8 };
 
@@ -139,7 +140,9 @@ static void forget_departed(struct watch *watch)
     for (size_t i = 0; i < watch->count; i++) {
         struct watched *watched = &watch->processes[i];
         uint64_t absent_ns = watch->now_ns - watched->read_ns;
-        bool wanted = i + 1 == selected || (absent_ns < LINGER_NS && lingering < MOST_LINGERING);
+        uint64_t linger_ns =
+            watched_process(watched)->state == TELEM_STATE_DEAD ? DEAD_LINGER_NS : LINGER_NS;
+        bool wanted = i + 1 == selected || (absent_ns < linger_ns && lingering < MOST_LINGERING);
 
         if (absent_ns && (is_running(watched) || !wanted)) {
             scope_free(&watched->scope);

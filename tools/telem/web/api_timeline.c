@@ -83,10 +83,10 @@ static void add_record(void *context, const telem_record *record, bool open)
 int api_timeline(struct text *out, telem_reader *reader, uint64_t now_ns, telem_error *error)
 {
     struct writer writer = {.now_ns = now_ns};
-    int status = reader ? recent_visit(reader, add_record, &writer, error) : 0;
+    int status = reader ? recent_visit(reader, add_record, &writer, &writer.now_ns, error) : 0;
 
     text_add(&writer.older, text_string(&writer.newer));
-    text_format(out, "{\"now_ns\":%" PRIu64 ",\"events\":[", now_ns);
+    text_format(out, "{\"now_ns\":%" PRIu64 ",\"events\":[", writer.now_ns);
     /* Every event starts with a comma. */
     text_add(out, writer.older.length ? writer.older.data + 1 : "");
     text_add(out, "]}\n");

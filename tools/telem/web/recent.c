@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/clock.h"
 #include "format/memory.h"
 
 struct open_spans {
@@ -123,7 +124,8 @@ static void release_open_spans(struct open_spans *open)
 }
 
 /* Reads the rings twice: a record does not outlast the next, and few of them are wanted. */
-int recent_visit(telem_reader *reader, recent_visitor *visit, void *context, telem_error *error)
+int recent_visit(telem_reader *reader, recent_visitor *visit, void *context, uint64_t *present_ns,
+                 telem_error *error)
 {
     telem_cursor *cursor = read_rings(reader, error);
     const telem_record *record;
@@ -134,6 +136,7 @@ int recent_visit(telem_reader *reader, recent_visitor *visit, void *context, tel
     telem_cursor_close(cursor);
 
     /* Before the rings: read after them, they would follow a stretch that falsely looks idle. */
+    *present_ns = clock_now_ns();
     struct open_spans open = find_open_spans(reader);
     cursor = read_rings(reader, error);
     int status = cursor ? 0 : -EIO;

@@ -76,7 +76,7 @@ export class Timeline {
     this.setFollowing(true);
   }
 
-  /** Stops at the moment of the request, if it can: spans that began after it may be missing. */
+  /** Stops at the moment of the reading, if it can: spans that began after it may be missing. */
   showNewest() {
     const { boxes } = this.layout;
     const before = boxes.filter(({ start }) => start < 0);
