@@ -127,7 +127,10 @@ def test_a_relative_directory_survives_a_change_of_directory(telem, telem_dir):
     assert rows(result.stderr, "items")[0][1] == "5"
 
 
-def test_its_own_failures_have_the_statuses_of_env(telem, tmp_path, telem_dir, figures):
+def test_its_own_failures_have_the_statuses_of_env(telem, tmp_path, telem_dir, figures,
+                                                   monkeypatch):
+    # With a folder in PATH that cannot be searched, a missing program counts as not executable.
+    monkeypatch.setenv("PATH", os.defpath)
     assert "not found" in telem("run", "-o", figures, "no-such-program", status=127).stderr
     assert not figures.exists()
     figures.write_text("earlier")
