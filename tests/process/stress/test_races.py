@@ -37,8 +37,8 @@ def test_thread_sanitizer_finds_no_race(races, processes, capsys):
 
 def test_a_producer_without_releases_is_caught(build):
     weakened = build("weakened", "-O0", "-U__ATOMIC_RELEASE", "-D__ATOMIC_RELEASE=__ATOMIC_RELAXED")
-    result = run(*FIXED_LAYOUT, weakened, "one", WAVES, env=OPTIONS, status=66)
-    assert "data race" in result.stderr
+    result = run(*FIXED_LAYOUT, weakened, "one", WAVES, env=OPTIONS, status=None)
+    assert result.returncode != 0 and "ThreadSanitizer: data race" in result.stderr
 
 
 @pytest.mark.parametrize("processes", ["one", "two"])
