@@ -18,7 +18,8 @@ struct shm_ring {
     shm_ref words;        /* published last; 0 while the lane has no such ring */
     uint32_t capacity;    /* in words: a power of two, at least twice `longest` */
     uint32_t longest;     /* record, in words */
-    uint32_t reserved[3];
+    uint32_t extras;      /* see shm_ring_add_extras() */
+    uint32_t reserved[2];
 };
 
 _Static_assert(sizeof(struct shm_ring) == SHM_CACHE_LINE, "the format is fixed");
@@ -61,6 +62,16 @@ static inline void shm_ring_commit(struct shm_ring *ring, uint64_t *words, struc
 {
     shm_ring_put(&words[(draft.head.total + length - 1) & (ring->capacity - 1)], trailer);
     shm_pair_advance(&ring->head, draft.head, length);
+}
+
+/*
+ * Owner thread only, after their commit. Counts entries that are no record of the program's: a
+ * thread's name, and a submission's pieces after the first. Readers leave them out of a loss.
+ */
+static inline void shm_ring_add_extras(struct shm_ring *ring, uint32_t count)
+{
+    /* Release: a reader that counts an extra must find the head past it. */
+    store_release(&ring->extras, load_relaxed(&ring->extras) + count);
 }
 
 /* A reader's view, with sizes that it has checked: `words` has `capacity` + `longest` of them. */

@@ -24,7 +24,8 @@ struct walk {
     struct shm_ring_copy copy;
     const uint64_t *words; /* of the record at hand */
     size_t length;
-    uint64_t lost;
+    uint64_t lost;   /* submissions that have their first piece, but not their last */
+    uint32_t extras; /* that were met */
     uint64_t unread; /* at the ring's end: the pieces of a submission that is being written */
 };
 
@@ -104,17 +105,19 @@ static bool take_submission(struct pass *pass, struct walk *walk)
         return false;
 
     uint64_t pieces = step_to_first_piece(walk);
+    bool has_first = walk->length > SHM_SUBMISSION_WORDS && walk->words[SHM_AT_FIRST_RANGE] == 0;
+
     if (whole) {
         decoded->record.type = TELEM_RECORD_SUBMISSION;
         decoded->record.submission = submission;
         add_place(pass->batch, walk, decoded);
-    } else if (is_newest && walk->length > SHM_SUBMISSION_WORDS &&
-               walk->words[SHM_AT_FIRST_RANGE] == 0 &&
-               pass->source->process.state == TELEM_STATE_RUNNING) {
+    } else if (is_newest && has_first && pass->source->process.state == TELEM_STATE_RUNNING) {
         walk->unread = pieces;
+        return true;
     } else {
-        walk->lost += pieces;
+        walk->lost += has_first;
     }
+    walk->extras += (uint32_t)pieces - has_first;
     return true;
 }
 
@@ -139,6 +142,7 @@ static bool take_record(struct pass *pass, struct walk *walk)
     if (!decoded || !record_decode(pass->segment, walk->words, walk->length, &pass->batch->arena,
                                    &decoded->record))
         return false;
+    walk->extras += type == SHM_RECORD_THREAD;
     if (type == SHM_RECORD_THREAD)
         return !decoded->record.name ||
                source_name_thread(pass->source, shm_origin_tid(walk->words[SHM_AT_ORIGIN]),
@@ -179,10 +183,26 @@ static bool walk_ring(struct pass *pass, struct walk *walk)
     return true;
 }
 
+/* Of `overwritten` entries, how many were records: the extras that were never met are not. */
+static uint64_t without_extras(struct ring_position *position, uint32_t extras,
+                               uint64_t overwritten)
+{
+    /* Below zero while the writer has yet to count an extra that was met. */
+    int32_t unmet = (int32_t)(extras - position->extras);
+    uint64_t excused = unmet < 0                       ? 0
+                       : (uint64_t)unmet < overwritten ? (uint64_t)unmet
+                                                       : overwritten;
+
+    position->extras += (uint32_t)excused;
+    return overwritten - excused;
+}
+
 static bool read_ring(struct pass *pass, const struct shm_lane *lane, bool launches,
                       struct ring_position *position)
 {
     const struct shm_ring *ring = launches ? &lane->launches : &lane->records;
+    /* Acquire: the head must be past every extra that is counted. */
+    uint32_t extras = load_acquire(&ring->extras);
     struct walk walk = {0};
 
     if (load_relaxed(&ring->head.count) == position->next)
@@ -191,9 +211,10 @@ static bool read_ring(struct pass *pass, const struct shm_lane *lane, bool launc
         return false;
     if (walk.copy.first < position->next)
         return !segment_damaged(pass->segment, "a ring's head went backwards");
-    walk.lost = walk.copy.first - position->next;
     if (walk.copy.word_count && !walk_ring(pass, &walk))
         return false;
+    position->extras += walk.extras;
+    walk.lost += without_extras(position, extras, walk.copy.first - position->next);
     position->next = walk.copy.end - walk.unread;
     if (!walk.lost)
         return true;

@@ -6,6 +6,7 @@
 
 struct ring_position {
     uint64_t next;      /* the number of the first record that has not been read */
+    uint32_t extras;    /* of the ring's: those that have been read, or taken out of a loss */
     struct list buffer; /* uint64_t */
 };
 

@@ -203,6 +203,8 @@ static bool save_ring(struct saving *saving, const struct shm_ring *ring, struct
 {
     struct shm_ring_copy copy;
 
+    /* Acquire: the head must be past every extra that is counted. */
+    saved->extras = load_acquire(&ring->extras);
     if (!lane_read_ring(saving->segment, ring, 0, &saving->ring, &copy))
         return false;
     if (!copy.end)

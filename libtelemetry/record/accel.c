@@ -112,6 +112,7 @@ static void write_submission(struct writer *writer, uint32_t counter, const tele
     struct thread *thread = writer->thread;
     struct head head = writer->head;
     size_t next = 0;
+    uint32_t pieces = 0;
 
     head.time_ns = clock_now(&thread->clock);
     head.id = thread->lane->submissions;
@@ -125,8 +126,10 @@ static void write_submission(struct writer *writer, uint32_t counter, const tele
             writer_word(writer, ranges[next].offset);
             writer_word(writer, ranges[next].bytes);
         }
-        (void)writer_commit(writer, SHM_RECORD_SUBMISSION, 0, counter);
+        pieces += writer_commit(writer, SHM_RECORD_SUBMISSION, 0, counter);
     } while (next < range_count && writer_begin(writer, thread->process, thread));
+    if (pieces > 1)
+        shm_ring_add_extras(&thread->lane->records, pieces - 1);
     /* Release: a reader that counts the submission must find all its pieces in the ring. */
     store_release(&thread->lane->submissions, head.id + 1);
 }

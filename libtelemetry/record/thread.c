@@ -47,7 +47,8 @@ static void record_name(struct thread *thread, uint32_t tid, const char *name)
         return;
     writer.head.origin = shm_origin(tid, shm_origin_session(writer.head.origin));
     writer_text(&writer, SHM_KEY_LABEL, name);
-    (void)writer_commit(&writer, SHM_RECORD_THREAD, 0, 0);
+    if (writer_commit(&writer, SHM_RECORD_THREAD, 0, 0))
+        shm_ring_add_extras(&thread->lane->records, 1);
 }
 
 /* The lane's next owner will overwrite the name, so it follows the thread's records into the ring.

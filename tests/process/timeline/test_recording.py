@@ -169,7 +169,8 @@ def test_a_submission_larger_than_the_ring_is_counted_as_lost() -> None:
     snapshot = scene.snapshot()
 
     assert (len(snapshot["submissions"]), snapshot["dropped"]["submissions"]) == (0, 3)
-    assert scene.records("submission") == [] and scene.records("gap")
+    assert scene.records("submission") == []
+    assert [gap["lost"] for gap in scene.records("gap")] == [3]
 
 
 def test_phases_reach_the_observer_and_the_segment() -> None:

@@ -155,6 +155,15 @@ def test_loss_is_marked_and_kept_plus_lost_is_recorded() -> None:
     assert f"{sum(lost.values()):,} records left the rings" in result.stderr
 
 
+def test_threads_that_come_and_go_add_nothing_to_the_loss(tmp_path: Path) -> None:
+    scene = play("turns", 600, TELEM_RECORD_RING_BYTES=32768)
+    scene.text("save", "-o", tmp_path / "copy")
+
+    for target in (scene, Target(str(tmp_path / "copy"))):
+        end = target.lines()[-1]
+        assert end["lost"] > 0 and end["records"] + end["lost"] == 2 * 600 + 1
+
+
 def test_last_keeps_what_ended_in_that_time() -> None:
     scene = play("old-and-new")
 
