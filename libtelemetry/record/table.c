@@ -1,6 +1,7 @@
 #include "table.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 #include <urcu/flavor.h>
 
 #include "hash.h"
@@ -16,6 +17,8 @@
 
 static struct cds_lfht *tiers[TIERS];
 static size_t entry_count;
+/* The process in which malloc() is safe. In the child of a _Fork() it may be locked for good. */
+static pid_t may_allocate;
 
 static void nothing(void)
 {
@@ -117,6 +120,9 @@ void *table_find(const struct key *key)
 
 static void make_tier(int tier, unsigned long buckets)
 {
+    if (may_allocate && may_allocate != getpid())
+        return;
+
     /* liburcu aborts if it cannot allocate, so first see that twice what it needs is to be had. */
     void *volatile probe = malloc(2 * buckets * sizeof(struct cds_lfht_node));
 
@@ -126,6 +132,23 @@ static void make_tier(int tier, unsigned long buckets)
     /* Release: a table must not be seen before its buckets. */
     store_release(&tiers[tier],
                   cds_lfht_new_flavor(buckets, buckets, buckets, 0, &no_grace_periods, NULL));
+}
+
+static void allow_allocation(void)
+{
+    may_allocate = getpid();
+}
+
+/* Made at load, the small table is there for every child, and can take all entries if need be. */
+__attribute__((constructor)) static void make_small_table(void)
+{
+    int saved_errno = errno;
+
+    allow_allocation();
+    (void)pthread_atfork(NULL, NULL, allow_allocation);
+    if (!tiers[0] && !settings_off())
+        make_tier(0, SMALL_BUCKETS);
+    errno = saved_errno;
 }
 
 void *table_make(struct process *process, const struct key *key, size_t size)

@@ -2,6 +2,7 @@
  * forks FORKS: forks, with fork() and _Fork() in turn, while threads start, register, record and
  * exit. No child may hang, each must count from zero, and the parent must lose and gain nothing.
  */
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
@@ -13,6 +14,7 @@
 
 /* A new parent now and then, so that forks meet start-up and new names again and again. */
 enum { FORKS_A_PARENT = 20, BURST = 4, NAMES_A_THREAD = 8, NAMES = 400, CHILD_AMOUNT = 500 };
+enum { ALLOCATIONS = 2000, UNCACHED_BYTES = 5000 };
 
 static atomic_bool over;
 static atomic_uint threads;
@@ -51,6 +53,11 @@ static void *churn(void *unused)
     while (!over) {
         pthread_t thread;
 
+        for (int i = 0; i < ALLOCATIONS; i++) {
+            void *volatile memory = malloc(UNCACHED_BYTES);
+
+            free(memory);
+        }
         REQUIRE(pthread_create(&thread, NULL, live_briefly, NULL) == 0);
         pthread_join(thread, NULL);
     }
@@ -138,6 +145,8 @@ int main(int argc, char **argv)
 
     unsigned parents = (unsigned)atoi(argv[1]) / FORKS_A_PARENT;
 
+    /* A _Fork() may then leave the child's malloc() locked for good. */
+    mallopt(M_ARENA_MAX, 1);
     for (unsigned number = 0; number < parents; number++) {
         pid_t parent = stress_fork();
 
