@@ -9,6 +9,7 @@ add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', '-Wmis
 
 root_include = include_directories('.')
 threads_dep = dependency('threads')
+fs = import('fs')
 pkgconfig = import('pkgconfig')
 with_tools = get_option('tools').disable_auto_if(meson.is_subproject()).allowed()
 
@@ -17,9 +18,9 @@ subdir('libtelemetry')
 
 if with_tools
   math_dep = cc.find_library('m')
-  foreach folder : ['tools/telem', 'tools/adapters', 'tools/python', 'docs', 'tests']
-    if import('fs').exists(folder / 'meson.build')
-      subdir(folder)
-    endif
-  endforeach
+  subdir('tools/telem')
+  subdir('tools/adapters')
+  subdir('tools/python')
+  subdir('docs')
+  subdir('tests')
 endif

@@ -12,7 +12,6 @@ criterion_tests = {}
 test_programs = {}
 pytest_tests = {}
 
-fs = import('fs')
 python = find_program('/usr/bin/python3', 'python3', required: false)
 criterion_dep = dependency('criterion', required: get_option('tests'))
 
@@ -34,15 +33,16 @@ test_env = environment({
 })
 
 subdir('process/support')
-areas = run_command('find', 'unit', 'process', '-mindepth', '2', '-maxdepth', '2', '-name',
-  'meson.build', '-printf', '%h\n', check: false).stdout().split()
-foreach area : areas + ['model', 'fuzz']
-  if area != 'process/support' and fs.exists(area / 'meson.build')
-    subdir(area)
-  endif
+areas = [
+  'unit/adapters', 'unit/cli', 'unit/gate', 'unit/reader', 'unit/serve', 'unit/shm',
+  'unit/timeline', 'process/adapters', 'process/cli', 'process/format', 'process/gate',
+  'process/install', 'process/instructions', 'process/python', 'process/reader', 'process/record',
+  'process/serve', 'process/stress', 'process/timeline', 'process/top', 'model', 'fuzz']
+foreach area : areas
+  subdir(area)
 endforeach
 
-test_depends = is_variable('telem') ? [telem] : []
+test_depends = [telem]
 foreach name, arguments : test_programs
   test_depends += executable(name, kwargs: arguments)
 endforeach

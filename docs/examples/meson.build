@@ -1,6 +1,5 @@
 examples = {}
-foreach source : run_command('find', '.', '-name', '*.c', check: true).stdout().split()
-  name = import('fs').stem(source)
-  examples += {name: executable(name, source,
+foreach name : ['compile_phases', 'follow', 'iterations', 'matrices', 'provider', 'tensors', 'windows']
+  examples += {name: executable(name, name + '.c',
     dependencies: [telemetry_dep, reader_dep, threads_dep, math_dep])}
 endforeach

@@ -1,4 +1,4 @@
-# Every NAME.c or NAME.cpp here becomes BUILD/tests/bench/NAME. See harness/__init__.py.
+# Each source listed below becomes BUILD/tests/bench/NAME. See harness/__init__.py.
 add_languages('cpp', native: false)
 
 bench_dep = declare_dependency(
@@ -10,8 +10,7 @@ bench_peers = {
   'serve': [dependency('prometheus-cpp-core'), telem_lib_dep],
 }
 
-foreach source : run_command('find', '.', '-maxdepth', '1', '-name', '*.c', '-o', '-maxdepth', '1',
-    '-name', '*.cpp', check: true).stdout().split()
+foreach source : ['footprint.c', 'snapshots.c', 'startup.c', 'timeline.c', 'top.c', 'serve.cpp']
   name = fs.stem(source)
   executable(name, source, dependencies: [bench_dep, bench_peers.get(name, [])],
     override_options: ['cpp_std=c++17'])
