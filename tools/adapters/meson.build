@@ -19,7 +19,6 @@ if cc.has_header('CL/cl_layer.h', dependencies: opencl_headers_dep, required: ge
 endif
 
 # The toolkit's own layout, conda's, and that of toolkits which keep CUPTI apart.
-fs = import('fs')
 cuda_root = get_option('toolkit_path') == '' ? '/usr/local/cuda' : get_option('toolkit_path')
 cuda_target = host_machine.cpu_family() == 'aarch64' ? 'sbsa' : host_machine.cpu_family()
 cuda_include_args = []
