@@ -1,2 +1,5 @@
 test_programs += {'top-producer': {'sources': files('producer.c'), 'dependencies': [telemetry_dep]}}
-pytest_tests += {'top': {'path': meson.current_source_dir()}}
+
+foreach topic : ['batch', 'screen']
+  pytest_tests += {'top-' + topic: {'path': meson.current_source_dir() / f'test_@topic@.py'}}
+endforeach
