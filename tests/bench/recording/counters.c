@@ -18,10 +18,12 @@ static void loop_counter(uint64_t count)
         telem_counter_add(counter, 1);
 }
 
+#undef telem_counter_add
+
 static void loop_exported_counter(uint64_t count)
 {
     REPEAT (i, count)
-        (telem_counter_add)(counter, 1);
+        telem_counter_add(counter, 1);
 }
 
 void loop_fetch_add(uint64_t count)

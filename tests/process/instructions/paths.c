@@ -65,9 +65,11 @@ PATH(mark, telem_span open = telem_mark_begin("plan turn 7", 0); telem_span_end(
 PATH(op_record, telem_op_record(&op))
 PATH(lookup, counter())
 
+#undef telem_counter_add
+
 static void counter_add_exported(uint32_t id, uint64_t value)
 {
-    (telem_counter_add)((telem_counter){id}, value);
+    telem_counter_add((telem_counter){id}, value);
 }
 
 const struct path paths[] = {
