@@ -70,7 +70,7 @@ bool telem_span_close(telem_span *span, const char *kind, const telem_field *fie
     struct ending ending;
     struct writer writer;
 
-    if (!span || !span->id || !spans_prepare_end(&ending, span))
+    if (!span || !span->id || !spans_prepare_end(&ending, span, thread_now_ns()))
         return false;
 
     bool written = writer_begin(&writer, ending.process, ending.thread);

@@ -149,11 +149,8 @@ static bool locate(struct ending *ending, telem_span *span)
     return false;
 }
 
-bool spans_prepare_end(struct ending *ending, telem_span *span)
+bool spans_prepare_end(struct ending *ending, telem_span *span, uint64_t now_ns)
 {
-    /* The clock comes first, so that a first use does not lengthen the span. */
-    uint64_t now_ns = thread_now_ns();
-
     if (!locate(ending, span))
         return false;
     if (!is_of_this_session(ending->process, span)) {
@@ -172,13 +169,13 @@ bool spans_finish(struct ending *ending)
            cells_sample(ending->process, ending->thread, ending->timer, ending->head.duration_ns);
 }
 
-static __attribute__((noinline)) bool end_slowly(telem_span *span, const char *label)
+static __attribute__((noinline)) bool end_at(telem_span *span, const char *label, uint64_t now_ns)
 {
     struct ending ending;
     struct writer writer;
     bool written = false;
 
-    if (!span || !span->id || !spans_prepare_end(&ending, span))
+    if (!spans_prepare_end(&ending, span, now_ns))
         return false;
     if (label && strnlen(label, TELEM_MAX_STRING + 1) > TELEM_MAX_STRING) {
         process_error(ending.process, SHM_ERROR_NAME_TOO_LONG);
@@ -196,6 +193,11 @@ static __attribute__((noinline)) bool end_slowly(telem_span *span, const char *l
     return spans_finish(&ending) || written;
 }
 
+static __attribute__((noinline)) bool end_slowly(telem_span *span, const char *label)
+{
+    return span && span->id && end_at(span, label, thread_now_ns());
+}
+
 /* The usual case is the innermost span of this thread and session, with nothing to make. */
 bool telem_span_end(telem_span *span)
 {
@@ -210,11 +212,11 @@ bool telem_span_end(telem_span *span)
     uint64_t duration_ns = now_ns - top->start_ns;
     unsigned bucket = shm_bucket_of(duration_ns);
 
-    /* A free slot on top is the bottom one, which has no timer and so no cell. */
+    /* end_at() gets the same time, or it might make another row than the one that is missing. */
     if (unlikely(span->id != top->id) || unlikely(!cell) ||
         unlikely(span->opaque[ORIGIN] != thread_origin(thread)) ||
         unlikely(span->parent != top[-1].id) || unlikely(!cells_row(cell, bucket)))
-        return end_slowly(span, NULL);
+        return end_at(span, NULL, now_ns);
     cells_count(thread, cell, bucket, duration_ns);
 
     struct shm_ring *ring = &thread->lane->records;

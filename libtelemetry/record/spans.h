@@ -14,8 +14,11 @@ struct ending {
     uint32_t timer;
 };
 
-/* Takes the span's time. False if this thread cannot record it. */
-bool spans_prepare_end(struct ending *ending, telem_span *span);
+/*
+ * False if this thread cannot record the span. Read the clock first, so that a first use does not
+ * lengthen it.
+ */
+bool spans_prepare_end(struct ending *ending, telem_span *span, uint64_t now_ns);
 
 /* Takes the span off the stack and feeds its timer. False if it fed none. */
 bool spans_finish(struct ending *ending);
