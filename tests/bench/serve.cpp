@@ -13,6 +13,7 @@
 #include "harness/bench.h"
 
 extern "C" {
+#include "format/memory.h"
 #include "web/routes.h"
 }
 
@@ -87,6 +88,8 @@ void measure(const std::string &shape)
     prometheus::Registry registry;
     site served = {};
 
+    /* As telem serve does; the peer shares the heap, and so the benefit. */
+    memory_retain_freed();
     register_in_both(registry, shape == "labels");
     served.max_series = COUNTERS;
     served.roster.reader = telem_reader_attach(nullptr, nullptr, TELEM_ATTACH_ALL, nullptr);

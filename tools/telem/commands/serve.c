@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "format/memory.h"
 #include "format/prometheus.h"
 #include "web/server.h"
 
@@ -55,6 +56,7 @@ static int run(const struct arguments *arguments)
     if (!option_duration(arguments, "linger", &server.site.roster.linger_ns) ||
         !option_integer(arguments, "max-series", 1, INT32_MAX, &server.site.max_series))
         return STATUS_ERROR;
+    memory_retain_freed();
     server.site.roster.reader = attach_target(target, ATTACH_FLAGS);
     if (!server.site.roster.reader)
         return STATUS_ERROR;

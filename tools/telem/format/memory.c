@@ -1,5 +1,6 @@
 #include "format/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,4 +38,10 @@ void *memory_reserve(void *items, size_t *capacity, size_t needed, size_t size)
         return items;
     *capacity = needed > *capacity * 2 ? needed + 16 : *capacity * 2;
     return memory_resize(items, *capacity, size);
+}
+
+void memory_retain_freed(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }

@@ -12,4 +12,11 @@ char *memory_copy_string(const char *string) __attribute__((returns_nonnull));
 void *memory_reserve(void *items, size_t *capacity, size_t needed, size_t size)
     __attribute__((returns_nonnull));
 
+/*
+ * For a command that builds much the same things again and again: keeps some freed memory, which
+ * would otherwise go back to the kernel each time and cost more in page faults than the work
+ * itself.
+ */
+void memory_retain_freed(void);
+
 #endif
