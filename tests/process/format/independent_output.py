@@ -125,15 +125,16 @@ def join_pieces(records: list[Record]) -> tuple[list[Record], int]:
 
 
 def timeline(segment: Segment) -> tuple[list[Json], Counter[str]]:
-    """The records of all rings, and how many entries each sort of ring has lost."""
+    """The records of all rings, and how many records each sort of ring has lost."""
     records: list[Record] = []
     lost: Counter[str] = Counter()
     for lane in segment.lanes():
         for name, offset in ("launches", LAUNCH_RING), ("records", RECORD_RING):
             kept, overwritten = segment.ring(lane + offset)
-            whole, broken = join_pieces(kept)
+            whole, _ = join_pieces(kept)
             records += whole
-            lost[name] += overwritten + broken
+            written = len(kept) + overwritten - segment.half(lane + offset + 52)
+            lost[name] += written - sum(record.type != THREAD for record in whole)
     names = dict(map(segment.owner, segment.lanes()))
     names |= {record.body[1] >> 32: segment.fields(record.body[5:])["label"]
               for record in sorted(records, key=lambda record: record.body[0])

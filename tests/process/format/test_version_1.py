@@ -195,8 +195,8 @@ def test_every_record_is_read(target, request, telem):
         *[(matmul(size), 700, None, None) for size in range(190, 201)]]
     assert pick(of_type("submission"), "ranges") == [(MANY_RANGES[:1],), ([],), (MANY_RANGES,)]
     assert pick(of_type("open_span"), "name", "kind") == OPEN_SPANS
-    # 200 marks and both pieces of a submission.
-    assert sorted(pick(of_type("gap"), "ring", "lost")) == [("launches", 89), ("records", 202)]
+    # 200 marks and a submission.
+    assert sorted(pick(of_type("gap"), "ring", "lost")) == [("launches", 89), ("records", 201)]
 
 
 @pytest.mark.parametrize("source", ["snapshot.json", "segment"])
