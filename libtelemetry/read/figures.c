@@ -7,6 +7,9 @@
 #include "shm/errors.h"
 #include "shm/histogram.h"
 
+/* Fetching ahead only costs time while all entries fit the cache. */
+enum { ENTRIES_AHEAD = 24, CACHED_ENTRIES = 8192 };
+
 /* Writes the buckets that gained between two totals, and returns their number. */
 static size_t gained_buckets(const struct interval *interval, struct metric_total now,
                              struct metric_total before, telem_bucket *gained)
@@ -67,6 +70,13 @@ static bool copy_metrics(telem_snapshot *snapshot, const struct interval *interv
 
         if (most && !buckets)
             return false;
+        /* Entries lie in the order of registration, so the processor cannot guess the next. */
+        if (count > CACHED_ENTRIES && i + ENTRIES_AHEAD < count) {
+            for (size_t at = 0; at < sizeof(*entry); at += SHM_CACHE_LINE)
+                __builtin_prefetch((const char *)part->order[i + ENTRIES_AHEAD] + at);
+            __builtin_prefetch(&metrics[i + ENTRIES_AHEAD], 1);
+            __builtin_prefetch((char *)&metrics[i + ENTRIES_AHEAD] + SHM_CACHE_LINE, 1);
+        }
         fill_metric(&metrics[i], entry, interval, buckets);
     }
     return true;
