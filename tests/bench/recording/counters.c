@@ -64,10 +64,21 @@ static mmv_registry_t *start_mmv(void)
 
 void measure_counters(void)
 {
-    enum { OURS, OURS_TWO, EXPORTED, FETCH_ADD, FETCH_ADD_TWO, MMV, PRIVATE, PRIVATE_TWO };
+    enum {
+        OURS,
+        OURS_TWO,
+        OURS_IN_TURN,
+        EXPORTED,
+        FETCH_ADD,
+        FETCH_ADD_TWO,
+        MMV,
+        PRIVATE,
+        PRIVATE_TWO
+    };
     struct workload loads[] = {
         [OURS] = {"counter add", loop_counter, 8000000, 1, 0},
         [OURS_TWO] = {"counter add, 2 threads", loop_counter, 8000000, 2, 0},
+        [OURS_IN_TURN] = {"counter add, 2 threads in turn", loop_counter, 8000000, IN_TURN, 0},
         [EXPORTED] = {"counter add, not inlined", loop_exported_counter, 4000000, 1, 0},
         [FETCH_ADD] = {"fetch_add", loop_fetch_add, 2000000, 1, 0},
         [FETCH_ADD_TWO] = {"fetch_add, 2 threads", loop_fetch_add, 1000000, 2, 0},
@@ -79,8 +90,9 @@ void measure_counters(void)
 
     counter = telem_counter_register("adds", NULL);
     measure_workloads(loads, BENCH_COUNT(loads));
-    bench_check(read_back(TELEM_KIND_COUNTER, "adds") ==
-                    loads[OURS].calls + loads[OURS_TWO].calls + loads[EXPORTED].calls,
+    bench_check(read_back(TELEM_KIND_COUNTER, "adds") == loads[OURS].calls + loads[OURS_TWO].calls +
+                                                             loads[OURS_IN_TURN].calls +
+                                                             loads[EXPORTED].calls,
                 "the counter reads back");
     bench_check(shared.value == loads[FETCH_ADD].calls + loads[FETCH_ADD_TWO].calls,
                 "fetch_add's counter reads back");
@@ -90,5 +102,5 @@ void measure_counters(void)
     bench_faster(loads[OURS].name, loads[FETCH_ADD].name, 2);
     bench_faster(loads[OURS].name, loads[MMV].name, 3);
     bench_faster(loads[OURS_TWO].name, loads[FETCH_ADD_TWO].name, 15);
-    bench_within(loads[OURS_TWO].name, loads[OURS].name, 1.15);
+    bench_within(loads[OURS_TWO].name, loads[OURS_IN_TURN].name, 1.15);
 }

@@ -63,10 +63,11 @@ static void check_rings(uint64_t recorded)
 
 void measure_launches(void)
 {
-    enum { OURS, OURS_TWO, NAMED, TRACEPOINT, MUTEX_LIST, CLOCK };
+    enum { OURS, OURS_TWO, OURS_IN_TURN, NAMED, TRACEPOINT, MUTEX_LIST, CLOCK };
     struct workload loads[] = {
         [OURS] = {"launch", loop_launch, 400000, 1, 0},
         [OURS_TWO] = {"launch, 2 threads", loop_launch, 400000, 2, 0},
+        [OURS_IN_TURN] = {"launch, 2 threads in turn", loop_launch, 400000, IN_TURN, 0},
         [NAMED] = {"launch by name", loop_launch_named, 80000, 1, 0},
         [TRACEPOINT] = {"LTTng tracepoint", loop_tracepoint, 50000, 1, 0},
         [MUTEX_LIST] = {"mutex list", loop_mutex_list, 40000, 1, 0},
@@ -77,12 +78,13 @@ void measure_launches(void)
                                    (const char *[]){"workgroup", "tile", "unroll", NULL});
     bench_check(lttng_ust_tracepoint_enabled(bench, launch), "LTTng traces launches");
     measure_workloads(loads, BENCH_COUNT(loads));
-    check_rings(loads[OURS].calls + loads[OURS_TWO].calls + loads[NAMED].calls);
+    check_rings(loads[OURS].calls + loads[OURS_TWO].calls + loads[OURS_IN_TURN].calls +
+                loads[NAMED].calls);
     bench_check(mutex_list_newest_value() == loads[MUTEX_LIST].count - 1,
                 "the mutex list reads back");
 
     bench_faster(loads[OURS].name, loads[TRACEPOINT].name, 6);
     bench_faster(loads[OURS].name, loads[MUTEX_LIST].name, 8);
     bench_within(loads[OURS].name, loads[CLOCK].name, 2);
-    bench_within(loads[OURS_TWO].name, loads[OURS].name, 1.15);
+    bench_within(loads[OURS_TWO].name, loads[OURS_IN_TURN].name, 1.15);
 }

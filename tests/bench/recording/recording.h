@@ -14,6 +14,12 @@ TELEM_BEGIN_DECLS
 #define REPEAT(index, count)                                                                       \
     for (uint64_t index = 0; (index) < (count); ({ __asm__ volatile("" ::: "memory"); }), (index)++)
 
+/*
+ * In place of a number of threads: two, but one after the other. The processors of a virtual
+ * machine can differ in speed, so this, not one thread, is what two at once are held against.
+ */
+enum { IN_TURN = 0 };
+
 /* A loop to time. Each thread runs it at once, on a processor of its own. */
 struct workload {
     const char *name;

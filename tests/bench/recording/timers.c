@@ -11,19 +11,21 @@ static void loop_timer(uint64_t count)
 
 void measure_timers(void)
 {
-    enum { OURS, OURS_TWO, OBSERVE };
+    enum { OURS, OURS_TWO, OURS_IN_TURN, OBSERVE };
     struct workload loads[] = {
         [OURS] = {"timer", loop_timer, 2000000, 1, 0},
         [OURS_TWO] = {"timer, 2 threads", loop_timer, 2000000, 2, 0},
+        [OURS_IN_TURN] = {"timer, 2 threads in turn", loop_timer, 2000000, IN_TURN, 0},
         [OBSERVE] = {"prometheus-cpp Observe", loop_observe, 250000, 1, 0},
     };
 
     timer = telem_timer_register("samples", NULL);
     measure_workloads(loads, BENCH_COUNT(loads));
-    bench_check(read_back(TELEM_KIND_TIMER, "samples") == loads[OURS].calls + loads[OURS_TWO].calls,
+    bench_check(read_back(TELEM_KIND_TIMER, "samples") ==
+                    loads[OURS].calls + loads[OURS_TWO].calls + loads[OURS_IN_TURN].calls,
                 "the timer reads back");
     bench_check(observed_count() == loads[OBSERVE].calls, "prometheus-cpp's histogram reads back");
 
     bench_faster(loads[OURS].name, loads[OBSERVE].name, 6);
-    bench_within(loads[OURS_TWO].name, loads[OURS].name, 1.15);
+    bench_within(loads[OURS_TWO].name, loads[OURS_IN_TURN].name, 1.15);
 }

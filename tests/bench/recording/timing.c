@@ -52,18 +52,23 @@ double time_workload(void *workload)
     struct worker workers[MAX_THREADS];
     atomic_uint arrived = 0;
     uint64_t elapsed_ns = 0;
+    bool in_turn = timed->threads == IN_TURN;
+    unsigned threads = in_turn ? MAX_THREADS : timed->threads;
 
-    for (unsigned i = 0; i < timed->threads; i++) {
+    for (unsigned i = 0; i < threads; i++) {
         workers[i] = (struct worker){.index = i, .workload = timed, .arrived = &arrived};
         bench_check(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0,
                     "a thread starts");
+        if (in_turn)
+            pthread_join(workers[i].thread, NULL);
     }
-    for (unsigned i = 0; i < timed->threads; i++) {
-        pthread_join(workers[i].thread, NULL);
+    for (unsigned i = 0; i < threads; i++) {
+        if (!in_turn)
+            pthread_join(workers[i].thread, NULL);
         elapsed_ns += workers[i].elapsed_ns;
         timed->calls += WARM_UP_CALLS + timed->count;
     }
-    return (double)elapsed_ns / (double)(timed->threads * timed->count);
+    return (double)elapsed_ns / (double)(threads * timed->count);
 }
 
 void measure_workloads(struct workload *workloads, size_t count)
