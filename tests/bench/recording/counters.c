@@ -102,5 +102,6 @@ void measure_counters(void)
     bench_faster(loads[OURS].name, loads[FETCH_ADD].name, 2);
     bench_faster(loads[OURS].name, loads[MMV].name, 3);
     bench_faster(loads[OURS_TWO].name, loads[FETCH_ADD_TWO].name, 15);
+    bench_within(loads[OURS_TWO].name, loads[OURS].name, 1.15);
     bench_within(loads[OURS_TWO].name, loads[OURS_IN_TURN].name, 1.15);
 }

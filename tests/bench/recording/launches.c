@@ -86,5 +86,6 @@ void measure_launches(void)
     bench_faster(loads[OURS].name, loads[TRACEPOINT].name, 6);
     bench_faster(loads[OURS].name, loads[MUTEX_LIST].name, 8);
     bench_within(loads[OURS].name, loads[CLOCK].name, 2);
+    bench_within(loads[OURS_TWO].name, loads[OURS].name, 1.15);
     bench_within(loads[OURS_TWO].name, loads[OURS_IN_TURN].name, 1.15);
 }

@@ -16,7 +16,7 @@ TELEM_BEGIN_DECLS
 
 /*
  * In place of a number of threads: two, but one after the other. The processors of a virtual
- * machine can differ in speed, so this, not one thread, is what two at once are held against.
+ * machine can differ in speed, and this tells a slower second processor from contention.
  */
 enum { IN_TURN = 0 };
 

@@ -41,5 +41,6 @@ void measure_spans(void)
 
     bench_within(loads[OURS].name, loads[CLOCK].name, 1.3);
     bench_faster(loads[OURS].name, loads[TRACEPOINTS].name, 6);
+    bench_within(loads[OURS_TWO].name, loads[OURS].name, 1.15);
     bench_within(loads[OURS_TWO].name, loads[OURS_IN_TURN].name, 1.15);
 }

@@ -27,5 +27,6 @@ void measure_timers(void)
     bench_check(observed_count() == loads[OBSERVE].calls, "prometheus-cpp's histogram reads back");
 
     bench_faster(loads[OURS].name, loads[OBSERVE].name, 6);
+    bench_within(loads[OURS_TWO].name, loads[OURS].name, 1.15);
     bench_within(loads[OURS_TWO].name, loads[OURS_IN_TURN].name, 1.15);
 }
