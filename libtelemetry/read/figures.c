@@ -53,6 +53,12 @@ static void fill_metric(telem_metric *metric, const struct entry *entry,
     }
 }
 
+static inline __attribute__((always_inline)) void fetch_entry(const struct entry *entry)
+{
+    for (size_t at = 0; at < sizeof(*entry); at += SHM_CACHE_LINE)
+        __builtin_prefetch((const char *)entry + at);
+}
+
 /* Copies the first `count` metrics of a part straight into the snapshot. */
 static bool copy_metrics(telem_snapshot *snapshot, const struct interval *interval, size_t count)
 {
@@ -72,8 +78,7 @@ static bool copy_metrics(telem_snapshot *snapshot, const struct interval *interv
             return false;
         /* Entries lie in the order of registration, so the processor cannot guess the next. */
         if (count > CACHED_ENTRIES && i + ENTRIES_AHEAD < count) {
-            for (size_t at = 0; at < sizeof(*entry); at += SHM_CACHE_LINE)
-                __builtin_prefetch((const char *)part->order[i + ENTRIES_AHEAD] + at);
+            fetch_entry(part->order[i + ENTRIES_AHEAD]);
             __builtin_prefetch(&metrics[i + ENTRIES_AHEAD], 1);
             __builtin_prefetch((char *)&metrics[i + ENTRIES_AHEAD] + SHM_CACHE_LINE, 1);
         }
@@ -82,8 +87,22 @@ static bool copy_metrics(telem_snapshot *snapshot, const struct interval *interv
     return true;
 }
 
-static bool merge_metrics(struct merge *merge, const struct interval *interval, size_t first,
-                          bool running)
+/*
+ * The catalogs of many processes do not fit the cache. Asks for what the next two have in this
+ * place: the entry of the second, and the name of the first, whose entry has arrived by now.
+ */
+static inline __attribute__((always_inline)) void fetch_later(const struct interval *interval,
+                                                              size_t later_count, size_t place)
+{
+    if (later_count >= 1 && place < interval[1].part->totals.head.metric_count)
+        __builtin_prefetch(interval[1].part->order[place]->metric.name);
+    if (later_count >= 2 && place < interval[2].part->totals.head.metric_count)
+        fetch_entry(interval[2].part->order[place]);
+}
+
+/* `later_count` more intervals follow `interval`. */
+static bool merge_metrics(struct merge *merge, const struct interval *interval, size_t later_count,
+                          size_t first, bool running)
 {
     telem_bucket buckets[SHM_BUCKETS];
 
@@ -91,6 +110,7 @@ static bool merge_metrics(struct merge *merge, const struct interval *interval, 
         const struct entry *entry = interval->part->order[i];
         telem_metric metric;
 
+        fetch_later(interval, later_count, i);
         fill_metric(&metric, entry, interval, buckets);
         if (!merge_add(merge, &metric, entry->hash, running))
             return false;
@@ -107,8 +127,8 @@ static bool fill_metrics(telem_snapshot *snapshot, const struct interval *interv
     struct merge merge = {0};
 
     for (size_t i = 0; filled && i < snapshot->processes.count; i++)
-        filled =
-            merge_metrics(&merge, &intervals[i], direct, processes[i].state == TELEM_STATE_RUNNING);
+        filled = merge_metrics(&merge, &intervals[i], snapshot->processes.count - 1 - i, direct,
+                               processes[i].state == TELEM_STATE_RUNNING);
     filled = filled && merge_finish(&merge, snapshot);
     merge_release(&merge);
     return filled;
