@@ -87,3 +87,24 @@ Test(clock, is_not_read_with_recording_off)
     }
     cr_assert_eq(monotonic_reads, before);
 }
+
+Test(clock, a_launch_starts_its_duration_before_the_call)
+{
+    enum { DURATION_NS = 1000000000, SLACK_NS = 1000000 };
+    telem_kernel kernel = telem_kernel_register("k", NULL, SUPPORT_ARGV("called_ns"), NULL);
+
+    /* So many that the ring keeps none from before the clock knew its rate. */
+    for (int i = 0; i < 100000; i++)
+        telem_kernel_launch(kernel, (uint64_t[]){telem_now_ns()}, 1, DURATION_NS);
+
+    uint64_t end_ns = telem_now_ns();
+    const telem_snapshot *snapshot = own_snapshot(0);
+
+    cr_assert_geq(own_summary()->launch_count, 1024);
+    for (size_t i = 0; i < own_summary()->launch_count; i++) {
+        const telem_launch_record *launch = telem_snapshot_launch(snapshot, i);
+
+        cr_assert_geq(launch->time_ns + DURATION_NS + SLACK_NS, launch->shape[0].value);
+        cr_assert_leq(launch->time_ns + DURATION_NS, end_ns + SLACK_NS);
+    }
+}

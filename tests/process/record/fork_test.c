@@ -162,3 +162,20 @@ Test(fork, a_child_keeps_the_limit_of_metrics_and_a_relative_directory)
     own_snapshot(child);
     cr_assert_eq(own_counter("items"), 500);
 }
+
+Test(fork, ending_the_parents_span_leaves_the_childs_of_the_same_id_open)
+{
+    telem_timer step = telem_timer_register("step", NULL);
+    telem_span inherited = telem_span_begin(step);
+    pid_t child = fork();
+
+    if (child == 0) {
+        telem_span own = telem_span_begin(step);
+
+        _exit(own.id != inherited.id || telem_span_end(&inherited) || !telem_span_end(&own));
+    }
+    cr_assert_eq(own_wait(child), 0);
+    own_snapshot(child);
+    cr_assert_eq(own_metric(TELEM_KIND_TIMER, "step")->count, 1);
+    cr_assert(telem_span_end(&inherited));
+}

@@ -70,6 +70,7 @@ Test(life, the_environment_overrides_init_and_a_bad_value_is_counted)
     setenv("TELEM_LAUNCH_RING_BYTES", "4KiB", 1);
     setenv("TELEM_MAX_THREADS", "many", 1);
     cr_assert_eq(telem_init("app", &options), 0);
+    cr_assert_eq(telem_init("app", &options), 0, "an overridden size is no conflict");
     for (int i = 0; i < 1000; i++)
         telem_kernel_launch_named("k", NULL, NULL, 0, NULL, 0, 1);
     own_snapshot(0);

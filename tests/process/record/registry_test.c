@@ -138,3 +138,14 @@ Test(registry, a_launch_by_name_meets_the_handle_and_a_wrong_count_still_counts)
     cr_assert_eq(telem_snapshot_launch(snapshot, 1)->tuning[0].value, 4);
     cr_assert_eq(own_errors("wrong_value_count"), 1);
 }
+
+Test(registry, a_wrong_count_is_caught_long_after_the_first_use)
+{
+    telem_kernel kernel = telem_kernel_register("mm", NULL, SUPPORT_ARGV("m", "n"), NULL);
+
+    for (int i = 0; i < 100000; i++)
+        telem_kernel_launch(kernel, (uint64_t[]){1, 2}, i % 2 ? 1 : 2, 700);
+    own_snapshot(0);
+    cr_assert_eq(own_metric(TELEM_KIND_KERNEL, "mm")->count, 100000);
+    cr_assert_eq(own_errors("wrong_value_count"), 50000);
+}

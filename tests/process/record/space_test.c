@@ -203,6 +203,24 @@ Test(space, a_thousand_killed_producers_take_bounded_space_and_spare_the_living)
     cr_assert_eq(own_counter("items"), 5);
 }
 
+Test(space, the_oldest_ended_segments_go_first)
+{
+    enum { DEATHS = 70, KEPT = 64 };
+    static char paths[DEATHS][PATH_MAX];
+
+    setenv("TELEM_RECORD_RING_BYTES", "32K", 1);
+    for (int i = 0; i < DEATHS; i++) {
+        struct timespec times[] = {{1000 + i, 0}, {1000 + i, 0}};
+
+        own_snapshot(record_and_die());
+        snprintf(paths[i], sizeof paths[i], "%s", own_process()->path);
+        cr_assert_eq(utimensat(AT_FDCWD, paths[i], times, 0), 0);
+    }
+    cr_assert_eq(telem_status(), 0);
+    for (int i = 0; i < DEATHS; i++)
+        cr_assert_eq(access(paths[i], F_OK) == 0, i >= DEATHS - KEPT, "segment %d", i);
+}
+
 Test(space, ended_members_of_a_job_that_still_runs_are_spared)
 {
     setenv("TELEM_RECORD_RING_BYTES", "32K", 1);

@@ -125,6 +125,44 @@ Test(threads, a_saturating_counter_sticks_across_cells_and_the_fallback)
     cr_assert_eq(own_counter("items"), UINT64_MAX);
 }
 
+Test(threads, the_fallback_saturates_by_itself)
+{
+    telem_metric_options options = TELEM_METRIC_OPTIONS_INIT;
+
+    options.saturating = true;
+    setenv("TELEM_MAX_THREADS", "1", 1);
+    items = telem_counter_register("items", &options);
+    telem_counter_add(items, 1);
+    pthread_barrier_init(&everyone, NULL, 3);
+    own_run_threads(3, add_half, &everyone);
+    own_snapshot(0);
+    cr_assert_eq(own_errors("too_many_threads"), 3);
+    cr_assert_eq(own_counter("items"), UINT64_MAX);
+}
+
+static void *end_in_mid_work(void *unused)
+{
+    telem_thread_name(0, "loader");
+    telem_kernel_submitted(telem_kernel_register("copy", NULL, NULL, NULL));
+    telem_span_begin(step);
+    return unused;
+}
+
+Test(threads, a_lanes_next_owner_inherits_no_name_kernel_or_open_span)
+{
+    register_both();
+    own_run_threads(1, end_in_mid_work, NULL);
+    prctl(PR_SET_NAME, "heir");
+    telem_counter_add(items, 1);
+
+    const telem_thread *heir = telem_snapshot_thread(own_snapshot(0), 0);
+
+    cr_assert_eq(own_summary()->thread_count, 1);
+    cr_assert_str_eq(heir->name, "heir");
+    cr_assert_null(heir->last_kernel);
+    cr_assert_eq(own_summary()->open_span_count, 0);
+}
+
 static volatile sig_atomic_t signals_seen;
 
 static void add_in_handler(int number)

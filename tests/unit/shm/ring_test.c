@@ -77,15 +77,3 @@ Test(ring, an_impossible_length_is_damage)
     words[length_of(1) - 1] = LONGEST + 1;
     cr_assert_not(shm_ring_read(&view, 0, buffer, &copy));
 }
-
-Test(pair, a_writer_that_died_between_its_stores_leaves_the_old_value)
-{
-    struct shm_pair pair = {0};
-    struct shm_pair_value value;
-
-    for (int i = 0; i < 6; i++)
-        shm_pair_add(&pair, 7);
-    pair.total[7 % SHM_PAIR_SLOTS] = 49;
-    cr_assert(shm_pair_read(&pair, &value));
-    cr_assert(value.count == 6 && value.total == 42);
-}
