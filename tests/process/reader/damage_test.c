@@ -173,6 +173,20 @@ Test(damage, a_mark_that_covers_a_hole_is_refused_and_allocates_nothing)
     close(fd);
 }
 
+Test(damage, a_segment_that_holds_less_than_its_baseline_gives_no_negative_window)
+{
+    struct shm_header header;
+    int fd = make_segment(&header);
+    telem_error error;
+
+    take_and_reset(attach("victim", 0), "w");
+    header.lanes = 0;
+    cr_assert_gt(pwrite(fd, &header, sizeof(header), 0), 0);
+    close(fd);
+    cr_assert_null(telem_snapshot_take(attach("victim", 0), "w", 0, &error));
+    EXPECT_CONTAINS(error.message, "holds less than at the last reset");
+}
+
 Test(damage, the_time_of_another_boot_ends_with_its_newest_record)
 {
     struct shm_header header;

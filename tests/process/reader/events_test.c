@@ -123,6 +123,18 @@ Test(events, a_killed_program_shows_where_it_was_and_what_it_launched_last)
     cr_assert_str_eq(telem_snapshot_thread(snapshot, 0)->last_kernel, "reduce");
 }
 
+Test(events, a_later_launch_replaces_the_submitted_kernel_but_a_completion_does_not)
+{
+    struct support_child *producer = start("app");
+    telem_reader *reader = attach("app", 0);
+
+    tell(producer, "enqueue hangs");
+    tell(producer, "complete earlier 0");
+    cr_assert_str_eq(telem_snapshot_thread(take(reader, NULL), 0)->last_kernel, "hangs");
+    tell(producer, "untimed later");
+    cr_assert_str_eq(telem_snapshot_thread(take(reader, NULL), 0)->last_kernel, "later");
+}
+
 Test(events, figures_only_lists_nothing_and_drops_nothing)
 {
     struct support_child *producer = start("app");

@@ -198,3 +198,26 @@ Test(figures, errors_belong_to_the_window_in_which_they_happened)
     cr_assert_null(telem_snapshot_error(take(reader, "w"), 0));
     EXPECT_EQUAL(telem_snapshot_error(take(reader, NULL), 0)->count, 2);
 }
+
+Test(figures, samples_and_submissions_without_space_are_dropped_in_their_own_window)
+{
+    setenv("TELEM_SEGMENT_BYTES", "16K", 1);
+    struct support_child *producer = start("app");
+    telem_reader *reader = attach("app", 0);
+
+    tell(producer, "time step 0");
+    tell(producer, "submit gpu 1");
+    for (int i = 0; i < 100; i++)
+        tell(producer, "time filler%d 0", i);
+    for (uint64_t round = 1; round <= 3; round++) {
+        take_and_reset(reader, "w");
+        for (uint64_t i = 0; i < round; i++) {
+            tell(producer, "time step 1000000");
+            tell(producer, "submit gpu 1");
+        }
+        const telem_summary *summary = telem_snapshot_summary(take(reader, "w"));
+
+        EXPECT_EQUAL(summary->dropped_samples, round);
+        EXPECT_EQUAL(summary->dropped_submissions, round);
+    }
+}

@@ -79,6 +79,19 @@ static void launch_untimed(const struct command *command)
     telem_kernel_launch_named(command->name, "f32", NULL, 0, NULL, 0, TELEM_UNKNOWN);
 }
 
+static void enqueue(const struct command *command)
+{
+    telem_kernel_submitted(telem_kernel_register(command->name, "f32", NULL, NULL));
+}
+
+static void complete_on_device(const struct command *command)
+{
+    telem_launch completed = TELEM_LAUNCH_INIT;
+
+    completed.device = command->number;
+    telem_kernel_record(telem_kernel_register(command->name, "f32", NULL, NULL), &completed);
+}
+
 /* Submits `number` ranges, of which the i-th is {3 i, i + 1}. */
 static void submit(const struct command *command)
 {
@@ -195,6 +208,8 @@ static const struct {
              {"time", record_time},
              {"launch", launch},
              {"untimed", launch_untimed},
+             {"enqueue", enqueue},
+             {"complete", complete_on_device},
              {"submit", submit},
              {"span", open_span},
              {"mark", open_mark},

@@ -64,6 +64,22 @@ Test(window, a_window_lasts_from_its_reset_to_now_or_to_the_exit)
     EXPECT_EQUAL(telem_snapshot_summary(take(reader, "w"))->duration_ns, 0);
 }
 
+Test(window, a_job_lasts_from_its_first_start_to_its_last_exit)
+{
+    setenv("TELEM_JOB", "nightly", 1);
+    struct support_child *before = start("before");
+    struct support_child *longest = start("longest");
+
+    support_finish(before);
+    support_finish(start("within"));
+    support_finish(longest);
+    uint64_t start_ns = telem_snapshot_process(take(attach("before", 0), NULL), 0)->start_ns;
+    uint64_t exit_ns = telem_snapshot_process(take(attach("longest", 0), NULL), 0)->now_ns;
+
+    EXPECT_EQUAL(telem_snapshot_summary(take(attach("nightly", 0), NULL))->duration_ns,
+                 exit_ns - start_ns);
+}
+
 Test(window, a_reset_starts_at_the_values_reported_not_at_those_of_the_commit)
 {
     struct support_child *producer = start("app");
