@@ -32,7 +32,10 @@ bool shm_slot_read(const struct shm_slot *slot, const uint64_t *labels, struct s
     copy->trailer = load_acquire(&slot->trailer);
     copy->label = load_acquire(&slot->label);
     label[0] = '\0';
-    if (labels && shm_trailer_type(copy->trailer) == SHM_RECORD_MARK)
+    if (shm_trailer_type(copy->trailer) == SHM_RECORD_MARK && (uint32_t)copy->label) {
+        if (!labels)
+            return false;
         read_label(labels, copy->label, label);
+    }
     return load_relaxed(&slot->id) == copy->id;
 }

@@ -45,8 +45,9 @@ static inline void shm_slot_close(struct shm_slot *slot)
 }
 
 /*
- * Any process. False if the slot is free or its span ended meanwhile. `label`, of SHM_MAX_STRING +
- * 1 bytes, receives a mark's label, or "" if there is none. `labels` are the lane's, or NULL.
+ * Any process. `label`, of SHM_MAX_STRING + 1 bytes, receives a mark's label, or "" if there is
+ * none. `labels` are the lane's, or NULL if it had none yet. False if the slot is free, its span
+ * ended meanwhile, or its label is newer than that NULL.
  */
 bool shm_slot_read(const struct shm_slot *slot, const uint64_t *labels, struct shm_slot *copy,
                    char *label);

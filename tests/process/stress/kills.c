@@ -108,8 +108,11 @@ static uint64_t judge(telem_reader *reader, telem_state state)
 
 static void await_a_report(void)
 {
-    for (unsigned long reports = ledger->reports; ledger->reports == reports;)
-        usleep(50);
+    for (unsigned long reports = ledger->reports; ledger->reports == reports; usleep(50)) {
+        bool no_child_has_crashed = waitpid(-1, NULL, WNOHANG) == 0;
+
+        REQUIRE(no_child_has_crashed);
+    }
 }
 
 static void kill_at_work(void)

@@ -133,6 +133,7 @@ static void check_lists(const telem_snapshot *snapshot)
     for (size_t i = 0; i < summary->open_span_count; i++) {
         const char *name = telem_snapshot_open_span(snapshot, i)->name;
 
+        REQUIRE(name);
         if (strcmp(name, "step") != 0)
             check_label(name);
     }

@@ -69,7 +69,7 @@ typedef struct telem_submission {
 } telem_submission;
 
 typedef struct telem_open_span {
-    const char *name; /* its timer's, or a mark's label */
+    const char *name; /* its timer's, or a mark's label; NULL for a mark that has none */
     uint32_t pid;
     uint32_t tid;
     uint32_t depth;
