@@ -115,9 +115,3 @@ def paused(child: "subprocess.Popen[str]") -> int:
     """Waits until the scene pauses, and returns the id of its process."""
     assert child.stdout
     return int(child.stdout.readline())
-
-
-def resume(child: "subprocess.Popen[str]") -> None:
-    assert child.stdin
-    child.stdin.write("\n")
-    child.stdin.flush()

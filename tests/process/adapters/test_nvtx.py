@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from observed import Observed, foreign, live, module, paused, resume, scenes
-from support import TELEM, run
+from observed import Observed, foreign, live, module, paused, scenes
+from support import TELEM, resume, run
 
 
 def play(scene):

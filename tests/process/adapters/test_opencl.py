@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from observed import HELPERS, Observed, live, opencl_environment, paused, resume, scenes, sizes
-from support import TELEM, run, wait_until
+from observed import HELPERS, Observed, live, opencl_environment, paused, scenes, sizes
+from support import TELEM, resume, run, wait_until
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ import struct
 import subprocess
 import termios
 
-from support import BUILD_DIR, TELEM
+from support import BUILD_DIR, TELEM, resume
 
 PRODUCER = BUILD_DIR / "tests/cli-producer"
 MATRICES = BUILD_DIR / "docs/examples/matrices"
@@ -23,8 +23,7 @@ def start(spawn, *steps, name="trainer", **env):
 
 def advance(producer):
     """Lets a producer go on, and returns the next line that it prints."""
-    producer.stdin.write("\n")
-    producer.stdin.flush()
+    resume(producer)
     return producer.stdout.readline()
 
 

@@ -44,6 +44,13 @@ def run(*command: object, status: Optional[int] = 0, env: Optional[Mapping[str, 
     return result
 
 
+def resume(child: "subprocess.Popen[str]") -> None:
+    """Lets a program that waits for a line of input go on."""
+    assert child.stdin
+    child.stdin.write("\n")
+    child.stdin.flush()
+
+
 def wait_until(condition: Callable[[], Optional[T]], what: str = "a condition",
                timeout: float = 30) -> T:
     """Calls `condition` until it returns something true, and returns that."""

@@ -3,8 +3,8 @@
 import re
 from typing import Iterator
 
-from support import BUILD_DIR, SOURCE_DIR, run
-from timeline_support import Spawn, Target, by_name, next_line, pick, play, resume, start
+from support import BUILD_DIR, SOURCE_DIR, resume, run
+from timeline_support import Spawn, Target, by_name, next_line, pick, play, start
 
 EXAMPLES = BUILD_DIR / "docs/examples"
 

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
-from support import run
+from support import resume, run
 from timeline_support import (SCENES, Json, Spawn, Target, assert_rows_nest, by_name, parse_told,
-                              pick, play, resume, start)
+                              pick, play, start)
 
 
 def test_spans_have_ids_parents_kinds_and_feed_their_timers() -> None:

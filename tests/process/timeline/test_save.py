@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import TELEM, run
-from timeline_support import Json, Spawn, Target, pick, play, resume, start
+from support import TELEM, resume, run
+from timeline_support import Json, Spawn, Target, pick, play, start
 
 
 def save(target: Target, path: Path) -> Target:

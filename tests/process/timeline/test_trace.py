@@ -8,9 +8,9 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from support import SANITIZED, SOURCE_DIR, TELEM, need, run, wait_until
+from support import SANITIZED, SOURCE_DIR, TELEM, need, resume, run, wait_until
 from timeline_support import (SCENES, YEAR_NS, Json, Spawn, Target, assert_rows_nest, by_name,
-                              next_line, parse, parse_lines, pick, play, resume, row_names, start)
+                              next_line, parse, parse_lines, pick, play, row_names, start)
 
 HOSTILE = "=\"q\\\n<b>\x1b[31m\\xffé"
 

@@ -72,12 +72,6 @@ def next_line(process: "subprocess.Popen[str]") -> str:
     return str(process.stdout.readline())
 
 
-def resume(producer: "subprocess.Popen[str]") -> None:
-    assert producer.stdin
-    producer.stdin.write("\n")
-    producer.stdin.flush()
-
-
 def by_name(items: list[Json]) -> dict[str, Json]:
     named = {item["name"]: item for item in items}
     assert len(named) == len(items), "a name occurs twice"
