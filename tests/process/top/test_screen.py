@@ -171,7 +171,9 @@ def test_suspend_and_resume(terminal, producer):
 
 
 def test_ends_with_its_terminal_even_if_hang_ups_are_ignored(terminal):
-    command_line = Path(f"/proc/{terminal.top(env='--ignore-signal=HUP')}/cmdline")
+    # A hang-up also sends SIGCONT, which can discard the stop that LeakSanitizer waits for at exit.
+    pid = terminal.top(env="--ignore-signal=HUP LSAN_OPTIONS=detect_leaks=0")
+    command_line = Path(f"/proc/{pid}/cmdline")
 
     def ended():
         try:
