@@ -1,5 +1,5 @@
 project('libtelemetry', 'c',
-  version: '1.1.0',
+  version: '2.0.0',
   # For the producer library. The rest needs Meson 1.0.
   meson_version: '>=0.61.0',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'])

@@ -5,6 +5,7 @@ install_subdir('include/telemetry', install_dir: get_option('includedir'),
 
 subdir('record')
 if with_tools
+  subdir('plumbing')
   subdir('read')
 endif
 subdir('packaging')

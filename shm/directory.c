@@ -8,16 +8,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "libtelemetry/plumbing/hash.h"
 
 uint64_t shm_job_hash(const char *job)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
-
     if (!job)
         return 0;
-    for (; *job; job++)
-        hash = (hash ^ (unsigned char)*job) * UINT64_C(0x100000001b3);
+
+    uint64_t hash = hash_string(job);
     return hash ? hash : 1;
 }
 
@@ -67,7 +68,8 @@ uint64_t shm_job_of_accounts(const char *name)
     struct shm_file file;
 
     if (shm_file_parse(name, SHM_FAILED_SUFFIX, &file) ||
-        shm_file_parse(name, SHM_RESET_SUFFIX, &file))
+        shm_file_parse(name, SHM_RESET_SUFFIX, &file) ||
+        shm_file_parse(name, SHM_NESTED_SUFFIX, &file))
         return file.job;
     return shm_job_file_parse(name, SHM_LEDGER_SUFFIX);
 }
@@ -124,7 +126,7 @@ int shm_directory_each(int directory, bool (*visit)(const char *name, void *cont
 
     if (listing < 0)
         return -errno;
-    while (more && (filled = getdents64(listing, entries, sizeof entries)) > 0) {
+    while (more && (filled = syscall(SYS_getdents64, listing, entries, sizeof entries)) > 0) {
         for (ssize_t at = 0; more && at < filled;) {
             const char *name = entries + at + offsetof(struct dirent64, d_name);
             unsigned short length;
@@ -159,10 +161,72 @@ int shm_file_is_live(int fd)
     return fcntl(fd, F_OFD_GETLK, &lock) == 0 ? lock.l_type != F_UNLCK : -errno;
 }
 
-static bool remove_baseline(const char *name, void *windows)
+bool shm_entry_is_live(int directory, const char *name)
 {
-    (void)unlinkat(*(int *)windows, name, 0);
+    int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+    if (fd < 0)
+        return errno != ENOENT;
+
+    bool live = shm_file_is_live(fd) != 0;
+
+    close(fd);
+    return live;
+}
+
+bool shm_job_is_held(int directory, uint64_t job)
+{
+    char name[SHM_FILE_NAME_BYTES];
+
+    shm_job_file_name(job, SHM_HOLD_SUFFIX, name);
+
+    int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    bool held = fd >= 0 && shm_file_is_live(fd) == 1;
+
+    if (fd >= 0)
+        close(fd);
+    return held;
+}
+
+bool shm_file_exists(int directory, const struct shm_file *file, const char *suffix)
+{
+    char name[SHM_FILE_NAME_BYTES];
+    struct stat status;
+
+    shm_file_name(file, suffix, name);
+    return fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT;
+}
+
+static int open_folder(int directory, const char *name)
+{
+    int fd = openat(directory, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    return fd < 0 ? -errno : fd;
+}
+
+int shm_name_open(int directory, uint64_t name)
+{
+    char folder[SHM_FILE_NAME_BYTES];
+
+    shm_job_file_name(name, SHM_NAME_SUFFIX, folder);
+    return open_folder(directory, folder);
+}
+
+static bool remove_entry(const char *name, void *folder)
+{
+    (void)unlinkat(*(int *)folder, name, 0);
     return true;
+}
+
+void shm_folder_remove(int directory, const char *name)
+{
+    int folder = open_folder(directory, name);
+
+    if (folder < 0)
+        return;
+    (void)shm_directory_each(folder, remove_entry, &folder);
+    close(folder);
+    (void)unlinkat(directory, name, AT_REMOVEDIR);
 }
 
 int shm_file_remove(int directory, const struct shm_file *file)
@@ -177,13 +241,6 @@ int shm_file_remove(int directory, const struct shm_file *file)
     if (result != 0 && result != -ENOENT)
         return result;
     shm_file_name(file, SHM_WINDOWS_SUFFIX, name);
-
-    int windows = openat(directory, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-
-    if (windows >= 0) {
-        (void)shm_directory_each(windows, remove_baseline, &windows);
-        close(windows);
-        (void)unlinkat(directory, name, AT_REMOVEDIR);
-    }
+    shm_folder_remove(directory, name);
     return result;
 }

@@ -8,6 +8,10 @@
  *     JOB.ledger                 the counts of its members
  *     PID-ID-JOB.failed          empty: a member that reached neither a segment nor the ledger
  *     0-WINDOW-JOB.reset         as many bytes long as members were missing at the window's reset
+ *     JOB.past                   the sum of its older ended members; see past.h
+ *     0-INNER-JOB.nested         empty: the job INNER is a part of it
+ *     NAME.name/                 the ledger and the rolls of a name that is being reset
+ *     PID-NAME-0.forks           a byte for each fork of PID that had that name before then
  *
  * A file is live while someone has an open-file-description write lock on it. Nothing here calls
  * malloc, so that the child of a raw fork can use it. Failures are -errno.
@@ -26,6 +30,10 @@
 #define SHM_LEDGER_SUFFIX ".ledger"
 #define SHM_FAILED_SUFFIX ".failed"
 #define SHM_RESET_SUFFIX ".reset"
+#define SHM_PAST_SUFFIX ".past"
+#define SHM_NESTED_SUFFIX ".nested"
+#define SHM_NAME_SUFFIX ".name"
+#define SHM_FORKS_SUFFIX ".forks"
 #define SHM_FILE_NAME_BYTES 64
 
 struct shm_file {
@@ -47,7 +55,7 @@ void shm_job_file_name(uint64_t job, const char *suffix, char name[SHM_FILE_NAME
 /* The job for which shm_job_file_name() gives `name`, or 0. */
 uint64_t shm_job_file_parse(const char *name, const char *suffix);
 
-/* The job whose ledger, failed member or reset `name` is, or 0. */
+/* The job whose ledger, failed member, reset or link to an inner job `name` is, or 0. */
 uint64_t shm_job_of_accounts(const char *name);
 
 void shm_default_directory(char path[SHM_FILE_NAME_BYTES]);
@@ -81,6 +89,20 @@ int shm_file_lock(int fd);
 
 /* 1 if it is live, else 0, or -errno. */
 int shm_file_is_live(int fd);
+
+/* Whether the file `name` is live. One that cannot be examined counts as live. */
+bool shm_entry_is_live(int directory, const char *name);
+
+/* Whether a live process has called telem_job_hold() for the job. */
+bool shm_job_is_held(int directory, uint64_t job);
+
+bool shm_file_exists(int directory, const struct shm_file *file, const char *suffix);
+
+/* Opens the folder of the name with this hash, which is there only if the name has been reset. */
+int shm_name_open(int directory, uint64_t name);
+
+/* Removes a folder of plain files. */
+void shm_folder_remove(int directory, const char *name);
 
 /* Removes a segment and its baselines. */
 int shm_file_remove(int directory, const struct shm_file *file);

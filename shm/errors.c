@@ -22,6 +22,7 @@ static const char *const names[SHM_ERROR_SLOTS] = {
     [SHM_ERROR_NO_RING] = "no_ring",
     [SHM_ERROR_NEGATIVE_DURATION] = "negative_duration",
     [SHM_ERROR_REENTERED] = "reentered",
+    [SHM_ERROR_TOO_MANY_OPEN_SPANS] = "too_many_open_spans",
 };
 
 const char *shm_error_name(unsigned slot)

@@ -27,6 +27,7 @@ enum shm_error {
     SHM_ERROR_NO_RING,
     SHM_ERROR_NEGATIVE_DURATION,
     SHM_ERROR_REENTERED,
+    SHM_ERROR_TOO_MANY_OPEN_SPANS,
 };
 
 /* The name of a slot's cause in snapshots; "unknown" for a slot that a later version uses. */

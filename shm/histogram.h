@@ -49,9 +49,7 @@ static inline uint64_t shm_bucket_highest(unsigned bucket)
  */
 static inline void shm_histogram_count(uint64_t *segment, uint64_t *owed, shm_ref bucket)
 {
-    uint64_t *previous = &segment[(shm_ref)*owed];
-
-    store_relaxed(previous, *previous + 1);
+    add_own_release(&segment[(shm_ref)*owed], 1);
     /* Release: a reader that sees the new note must find the old one paid. */
     store_release(owed, segment[bucket] << 32 | bucket);
 }

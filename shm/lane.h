@@ -23,8 +23,8 @@ struct shm_counter_cell {
 
 /*
  * Of a timer or a kernel. A launch enters the ring before its cell, so the counts of a lane's
- * kernel cells, timed and untimed, add up to a number of records that its ring, if it has one, has
- * reached.
+ * kernel cells and their parts, timed and untimed, add up to a number of records that its ring, if
+ * it has one, has reached.
  */
 struct shm_timer_cell {
     struct shm_cell cell;
@@ -32,8 +32,8 @@ struct shm_timer_cell {
     uint64_t untimed; /* launches of unknown duration */
     uint64_t owed;    /* the newest sample: see shm_histogram_count() */
     shm_ref rows[SHM_ROWS];
-    uint32_t value_count; /* that a launch must bring */
-    uint64_t nowhere;     /* what `owed` refers to before the first sample */
+    uint32_t reserved;
+    uint64_t nowhere; /* what `owed` refers to before the first sample */
 };
 
 _Static_assert(sizeof(struct shm_timer_cell) == 320, "the format is fixed");
@@ -46,8 +46,9 @@ struct shm_lane {
     uint32_t tid;                  /* of its owner; 0 while it has none */
     shm_ref name;                  /* that the program gave the owner; else `comm` counts */
     uint64_t comm[SHM_COMM_WORDS]; /* NUL-padded text */
-    shm_ref stack;                 /* of open spans; published after `stack_depth` */
-    uint32_t stack_depth;
+    shm_ref stack;                 /* of open spans; published after the next two */
+    uint16_t stack_depth;
+    uint16_t slot_padding;     /* the words after each slot, which are the owner's alone */
     shm_ref labels;            /* of open marks: SHM_LABEL_WORDS words */
     uint32_t submitted_kernel; /* the id that the owner submitted last, or 0 */
     uint64_t submitted_ns;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -53,6 +54,19 @@ int shm_ledger_open_own(int directory, uint64_t job, unsigned create_mode)
     return fd;
 }
 
+struct shm_ledger *shm_ledger_map(int directory, uint64_t job, unsigned create_mode)
+{
+    int fd = shm_ledger_open_own(directory, job, create_mode);
+
+    if (fd < 0)
+        return NULL;
+
+    void *memory = mmap(NULL, sizeof(struct shm_ledger), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    close(fd);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
 int shm_ledger_open(int directory, uint64_t job)
 {
     return open_ledger(directory, job, O_RDONLY, 0);
@@ -66,10 +80,67 @@ struct shm_ledger shm_ledger_read(int fd)
     /* The kernel may copy a count byte by byte, as it changes. */
     do {
         before = now;
-        if (pread(fd, &now, sizeof now, 0) != (ssize_t)sizeof now)
+        if (pread(fd, &now, sizeof now, 0) <
+            (ssize_t)offsetof(struct shm_ledger, cleared_published))
             return (struct shm_ledger){0};
     } while (memcmp(&now, &before, sizeof now) != 0);
     return now;
+}
+
+struct remains {
+    int directory;
+    uint64_t job;
+    bool found;
+};
+
+static bool find_remains(const char *name, void *context)
+{
+    struct remains *remains = context;
+    struct shm_file file;
+
+    if (shm_file_parse(name, SHM_SEGMENT_SUFFIX, &file) ||
+        shm_file_parse(name, SHM_NESTED_SUFFIX, &file))
+        remains->found = file.job == remains->job;
+    else
+        remains->found = shm_job_file_parse(name, SHM_PAST_SUFFIX) == remains->job;
+    return !remains->found;
+}
+
+static bool remove_mark(const char *name, void *context)
+{
+    const struct remains *remains = context;
+
+    if (shm_job_of_accounts(name) == remains->job && !shm_job_file_parse(name, SHM_LEDGER_SUFFIX))
+        (void)unlinkat(remains->directory, name, 0);
+    return true;
+}
+
+/* Whoever holds or follows the job has seen this run begin, and must learn of its losses. */
+static bool is_watched(int directory, uint64_t job)
+{
+    int fd = shm_ledger_open(directory, job);
+    bool awaited = fd < 0 || shm_ledger_is_awaited(fd);
+
+    if (fd >= 0)
+        close(fd);
+    return awaited || shm_job_is_held(directory, job);
+}
+
+bool shm_ledger_has_old_run(int directory, uint64_t job, const struct shm_ledger *ledger)
+{
+    struct shm_file newest = {(uint32_t)ledger->newest_pid, ledger->newest_id, job};
+    struct remains remains = {directory, job, false};
+
+    if (!shm_ledger_published(ledger) || shm_file_exists(directory, &newest, SHM_SEGMENT_SUFFIX))
+        return false;
+    if (is_watched(directory, job) || shm_forker_lives(ledger->forker))
+        return false;
+    return shm_directory_each(directory, find_remains, &remains) == 0 && !remains.found;
+}
+
+void shm_ledger_remove_marks(int directory, uint64_t job)
+{
+    (void)shm_directory_each(directory, remove_mark, &(struct remains){directory, job, false});
 }
 
 void shm_ledger_await(int fd)

@@ -29,7 +29,9 @@ enum shm_record_flag {
     SHM_RECORD_KIND_MASK = 3, /* of a span: 0 function, 1 op, 2 module */
     SHM_RECORD_DETACHED = 4,
     SHM_RECORD_CHANGED = 8,
-    SHM_RECORD_PLACED = 16, /* a launch that has a device and a stream word */
+    SHM_RECORD_PLACED = 16,  /* a launch that has a device and a stream word */
+    SHM_RECORD_ASYNC = 32,   /* a span that is detached only because its code may pause */
+    SHM_RECORD_LOCATED = 64, /* the span's slot has a site; in a record it means nothing */
 };
 
 static inline uint64_t shm_trailer(enum shm_record_type type, unsigned flags, uint32_t subject,

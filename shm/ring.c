@@ -1,6 +1,7 @@
 #include "shm/ring.h"
 
 #define LAPPED_TRIES 4
+#define PROGRESS_WORDS (1 << 19)
 
 /* How far behind its head a ring is intact, whatever record the writer is in the middle of. */
 static uint64_t intact_words(const struct shm_ring_view *ring)
@@ -14,6 +15,7 @@ static bool copy_backwards(const struct shm_ring_view *ring, struct shm_pair_val
 {
     uint64_t mask = ring->capacity - 1;
     uint64_t *out = buffer + ring->capacity;
+    size_t next_progress = ring->on_progress ? PROGRESS_WORDS : SIZE_MAX;
 
     *copy = (struct shm_ring_copy){out, 0, head.count, head.count};
     /* A saved copy keeps the count of records, but starts its positions anew at the oldest. */
@@ -38,6 +40,10 @@ static bool copy_backwards(const struct shm_ring_view *ring, struct shm_pair_val
         copy->words = out;
         copy->word_count += length;
         copy->first--;
+        if (copy->word_count >= next_progress) {
+            ring->on_progress(ring->context);
+            next_progress += PROGRESS_WORDS;
+        }
     }
     return true;
 }

@@ -74,7 +74,7 @@ static inline void shm_ring_move(struct shm_ring *ring, shm_ref words, uint32_t 
 /* A record being written. One that is never committed does no harm. */
 struct shm_draft {
     uint64_t *body;
-    struct shm_pair_value head;
+    uint64_t position;
     struct shm_ring *ring;
     uint64_t *words;
     uint64_t mask;
@@ -83,10 +83,10 @@ struct shm_draft {
 /* Owner thread only. */
 static inline struct shm_draft shm_ring_draft(struct shm_ring *ring, uint64_t *words)
 {
-    struct shm_pair_value head = shm_pair_own(&ring->head);
+    uint64_t position = shm_pair_own(&ring->head).total;
     uint64_t mask = ring->capacity - 1;
 
-    return (struct shm_draft){words + (head.total & mask), head, ring, words, mask};
+    return (struct shm_draft){words + (position & mask), position, ring, words, mask};
 }
 
 static inline void shm_ring_put(uint64_t *word, uint64_t value) /* NOLINT(*-non-const-*) */
@@ -118,8 +118,8 @@ static inline void shm_ring_put_all(uint64_t *words, const uint64_t *values, siz
 /* `length` counts the trailer, and stands in its low bits. */
 static inline void shm_ring_commit(struct shm_draft draft, uint64_t length, uint64_t trailer)
 {
-    shm_ring_put(&draft.words[(draft.head.total + length - 1) & draft.mask], trailer);
-    shm_pair_advance(&draft.ring->head, draft.head, length);
+    shm_ring_put(&draft.words[(draft.position + length - 1) & draft.mask], trailer);
+    shm_pair_add(&draft.ring->head, length);
 }
 
 /*
@@ -138,6 +138,10 @@ struct shm_ring_view {
     const uint64_t *words;
     uint32_t capacity;
     uint32_t longest;
+    /* Unless NULL, called every few MiB of a copy, so that the reader can drop the pages it read.
+     */
+    void (*on_progress)(const void *context);
+    const void *context;
 };
 
 /*

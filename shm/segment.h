@@ -14,7 +14,7 @@
 #include "shm/errors.h"
 
 #define SHM_MAGIC UINT64_C(0x4745534d454c4554) /* "TELEMSEG" */
-#define SHM_VERSION 2
+#define SHM_VERSION 3
 #define SHM_OLDEST_VERSION 1 /* whose unused fields are 0, and so read as today's */
 #define SHM_CACHE_LINE 64
 #define SHM_UNKNOWN UINT64_MAX
@@ -43,6 +43,9 @@ static inline size_t shm_words(size_t bytes)
 enum shm_flag {
     SHM_FLAG_CHANGED = 1,        /* a changed record was written */
     SHM_FLAG_MEMORY_PARTIAL = 2, /* the table of live storages overflowed */
+    SHM_FLAG_RINGS_GONE = 4,     /* it has ended, and its rings have become holes to make room */
+    SHM_FLAG_WAS_RESET = 8,      /* it was not to outlive its exit, and may have had baselines */
+    SHM_FLAG_FORKED = 16,        /* it had a forker, or is a spawned worker: see forker.h */
 };
 
 enum shm_saved {
@@ -85,17 +88,36 @@ struct shm_header {
      * on the zero handle goes uncounted, so these causes hold for every later window.
      */
     uint32_t refusals;
-    uint64_t reserved[4];
+    shm_ref detached_blocks; /* see shm/detached.h */
+    uint32_t unlisted_spans; /* detached spans that are open now, and have no slot */
+    shm_ref failure;
+    uint32_t reserved_half;
+    uint64_t reserved[2];
 
     uint64_t dropped_samples;     /* missing from the figures */
     uint64_t dropped_records;     /* launches aside: those of threads that could not have a ring */
     uint64_t dropped_submissions; /* those among them that are submissions */
     uint64_t dropped_processes;   /* in a saved copy's first image: missing members of the job */
-    uint64_t reserved_counts[4];
+    uint64_t folded;              /* in a past: the members that it sums */
+    uint64_t generation;          /* in a past that is no copy: see shm/past.h */
+    shm_ref host;
+    uint32_t world_size; /* 0 if unknown. It and `rank` may be set again */
+    shm_ref copy;        /* in a saved copy: see shm/copy.h */
+    uint32_t reserved_ref;
     uint64_t errors[SHM_ERROR_SLOTS]; /* by enum shm_error */
 };
 
 _Static_assert(sizeof(struct shm_header) == 512, "the format is fixed");
+
+static inline uint64_t shm_world_size(uint32_t stored)
+{
+    return stored ? stored : SHM_UNKNOWN;
+}
+
+static inline uint32_t shm_stored_world_size(uint64_t size)
+{
+    return size == SHM_UNKNOWN ? 0 : (uint32_t)size;
+}
 
 struct shm_string {
     uint32_t length;
@@ -115,7 +137,9 @@ enum shm_metric_flag {
     SHM_SATURATING = 2,
     SHM_HAS_SPAN_ROWS = 4, /* see shm/breakdown.h */
     SHM_HAS_SHAPE_ROWS = 8,
-    SHM_HAD_DETACHED_SPAN = 16, /* which is in no path; the only flag that is set later */
+    /* Only these two are set later. */
+    SHM_HAD_DETACHED_SPAN = 16,
+    SHM_WAS_ENTERED = 32, /* the context of such a span was taken, so work may lie in it */
 };
 
 /* A descriptor. Ids count from 1 with no gap, so the newest metric's id is their number. */
@@ -139,6 +163,15 @@ struct shm_metric {
 };
 
 _Static_assert(sizeof(struct shm_metric) == 40, "the format is fixed");
+
+/* The exception that ended the process. */
+struct shm_failure {
+    uint64_t time_ns;
+    shm_ref exception; /* the name of its type */
+    shm_ref site;      /* or 0 */
+    uint32_t path;     /* as that of a row; one that no row has is unknown */
+    uint32_t reserved;
+};
 
 struct shm_session {
     shm_ref next;

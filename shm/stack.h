@@ -2,6 +2,9 @@
  * A thread's open spans: an array of slots, outermost first, in which a free slot has the id 0.
  * Spans can end out of order, so free slots may lie between the others. A span may move
  * to a lower slot, but no id comes back to a slot that it has left.
+ *
+ * A slot can also hold an entry: the thread has entered a span that began elsewhere, and the slots
+ * above lie in that span instead of in those below.
  */
 #ifndef SHM_STACK_H
 #define SHM_STACK_H
@@ -9,7 +12,7 @@
 #include <stdbool.h>
 
 #include "shm/order.h"
-#include "shm/segment.h"
+#include "shm/record.h"
 
 #define SHM_MAX_DEPTH 4096
 #define SHM_LABEL_WORDS 4096
@@ -18,9 +21,7 @@ struct shm_slot {
     uint64_t id;
     uint64_t start_ns;
     uint64_t trailer; /* of the record that it will leave: its type, kind and timer */
-    /*
-     * Marks only, else the owner's: the label's first word in the lane's labels << 32 | its bytes.
-     */
+    /* A mark's first word in the lane's labels << 32 | its bytes; the span of an entry; a site. */
     uint64_t label;
 };
 
@@ -38,6 +39,35 @@ static inline void shm_slot_open(struct shm_slot *slot, uint64_t id, uint64_t st
     store_release(&slot->trailer, trailer);
     /* Release: a reader that sees the id must find its fields. */
     store_release(&slot->id, id);
+}
+
+/* Owner thread only. An entry's trailer has the type 0, and the path as its subject. */
+static inline void shm_slot_enter(struct shm_slot *slot, uint64_t id, uint64_t span, uint32_t path)
+{
+    /* Release: a reader that sees the word reused must also see that the old id is gone. */
+    store_release(&slot->label, span);
+    shm_slot_open(slot, id, 0, shm_trailer(0, 0, path, 0));
+}
+
+/* Owner thread only, for a timer's span. The flag spares every other span from clearing the site.
+ */
+static inline void shm_slot_locate(struct shm_slot *slot, shm_ref site)
+{
+    /* Release: a reader that sees the word reused must also see that the old id is gone. */
+    store_release(&slot->label, site);
+    /* Release: a reader that sees the flag must find the site. */
+    store_release(&slot->trailer, slot->trailer | shm_trailer(0, SHM_RECORD_LOCATED, 0, 0));
+}
+
+/* Of a copy: the string of its site, or 0. */
+static inline shm_ref shm_slot_site(const struct shm_slot *slot)
+{
+    return shm_trailer_flags(slot->trailer) & SHM_RECORD_LOCATED ? (shm_ref)slot->label : 0;
+}
+
+static inline bool shm_slot_is_entry(const struct shm_slot *slot)
+{
+    return !shm_trailer_type(slot->trailer);
 }
 
 /* Owner thread only. */

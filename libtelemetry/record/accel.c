@@ -2,8 +2,9 @@
 
 #include <telemetry/accel.h>
 
+#include "lane.h"
 #include "registry.h"
-#include "sized.h"
+#include "start.h"
 #include "writer.h"
 
 #define RANGES_PER_PIECE 120 /* fits a ring that could not grow */
@@ -45,7 +46,7 @@ static int status_of(enum shm_error cause)
 
 static bool accepts(struct process *process, const telem_accel *accel)
 {
-    if (accel && accel->size >= SIZE_THROUGH(telem_accel, scalar_syncs))
+    if (IS_INITIALISED(accel))
         return true;
     process_error(process, SHM_ERROR_BAD_ARGUMENT);
     return false;

@@ -1,6 +1,6 @@
 #include "accounts.h"
 
-#include "hash.h"
+#include "libtelemetry/plumbing/hash.h"
 #include "metrics.h"
 #include "storages.h"
 #include "table.h"
@@ -80,8 +80,8 @@ static const struct account *find_account(struct process *process, const telem_m
 
 static uint64_t storage_key(const telem_memory *memory)
 {
-    return hash_text(hash_text(0, memory->device, strlen(memory->device)), memory->storage_id,
-                     strlen(memory->storage_id));
+    return hash_words(hash_words(0, memory->device, strlen(memory->device)), memory->storage_id,
+                      strlen(memory->storage_id));
 }
 
 static uint64_t move_levels(struct process *process, struct levels levels, double bytes)

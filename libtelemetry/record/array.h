@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "private.h"
 #include "process.h"
 
 #define ARRAY_FIRST_COUNT 32
@@ -24,7 +23,7 @@ static inline uint32_t *array_reach(struct process *process, struct array *array
 {
     if (index >= array->count) {
         uint32_t count = index < ARRAY_FIRST_COUNT ? ARRAY_FIRST_COUNT : 2 * index;
-        uint32_t *items = private_alloc(process, count * sizeof *items);
+        uint32_t *items = process_alloc(process, count * sizeof *items);
 
         if (!items)
             return NULL;

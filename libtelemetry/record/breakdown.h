@@ -1,10 +1,13 @@
 /*
- * A thread's way from a sample to the cells of its rows.
+ * A thread's way from a sample to the cells of its rows, in three steps:
  *
- * Beside its cell of a metric the thread keeps the row that it used last for each breakdown, which
- * mostly is the right one again. Otherwise the process's index gives the row, and the thread's
- * `row_cells` its cell; only a row or cell that is new takes the lock. No lookup fails: what has no
- * row goes to the null row and, with rows off, to a cell that no reader sees.
+ * 1. The row cache, which is the row that the thread used last for this metric. Mostly it is right.
+ *    Programs go round their shapes, so by shape it also has the row that followed last time.
+ * 2. breakdown_try_*(): the process's index gives the row, and the thread's `row_cells` its cell.
+ * 3. breakdown_by_*(): a row or cell that is new is made, under the lock.
+ *
+ * The last step cannot fail. What has no row goes to the null row, and where rows are off or even
+ * that cannot be made, to the breakdown's `fallback_cell`.
  */
 #ifndef RECORD_BREAKDOWN_H
 #define RECORD_BREAKDOWN_H
@@ -12,120 +15,162 @@
 #include "row_index.h"
 #include "thread.h"
 
-/* A row's cell and the path that leads to it. An open span keeps this in its slot's `label`. */
-union aim {
-    uint64_t word;
-    struct {
-        uint32_t path;
-        shm_ref cell;
-    };
-};
+/* No path is this, so a row cache that has it misses. */
+#define NO_PATH UINT32_MAX
 
-/* What a thread knows of one breakdown of one metric. Readers ignore it. */
+/* What a thread knows of one breakdown of one metric. Readers ignore all this. */
 struct breakdown {
-    union aim last;   /* by shape, `path` is the row's reference */
-    uint32_t last_id; /* of that row, or PATH_LOST: for a timer, the path inside its span */
-    shm_ref null_cell;
     uint32_t metric;
-    uint8_t shape_count;
-    uint8_t by;
-    bool is_closed; /* it gets no new row */
+    shm_ref null_cell; /* 0 until it is made */
+    shm_ref fallback_cell;
+    bool is_closed;          /* it gets no new row */
+    bool is_closed_to_sites; /* by span: the metric gets no new row by site */
 };
 
-void breakdown_init(struct thread *thread, struct breakdown *breakdown,
-                    const struct shm_metric *metric, enum shm_by by);
+struct span_breakdown {
+    uint32_t cached_path;
+    struct span_cells cached;
+    struct breakdown breakdown;
+};
 
-/* These return the row's cell, whatever has to be made for it. */
-shm_ref breakdown_by_span(struct thread *thread, struct breakdown *breakdown, uint32_t path);
-shm_ref breakdown_by_shape(struct thread *thread, struct breakdown *breakdown,
-                           const uint64_t *shape);
-shm_ref breakdown_null(struct thread *thread, struct breakdown *breakdown);
+struct shape_cell {
+    struct shm_breakdown_cell shared;
+    shm_ref shape;    /* its row's values */
+    shm_ref follower; /* the cell of the next other shape, when it was last used; at first itself */
+};
 
-/* The cell for `key`, and in `*row` its row or NULL. It makes no call, so 0 if something is
- * missing. */
-static ALWAYS_INLINE shm_ref breakdown_look_up(const struct thread *thread,
+struct shape_breakdown {
+    const uint64_t *cached_shape; /* NULL if there is none */
+    shm_ref cached_cell;
+    uint32_t shape_count;
+    struct breakdown breakdown;
+};
+
+/* A sample that has no row by span must still count, so it goes to the metric's `own_cell`. */
+void breakdown_init_spans(struct span_breakdown *spans, const struct shm_metric *metric,
+                          shm_ref own_cell);
+void breakdown_init_shapes(struct shape_breakdown *shapes, const struct shm_metric *metric,
+                           const struct thread *thread);
+
+struct span_row breakdown_by_span(struct thread *thread, struct span_breakdown *spans,
+                                  uint32_t path);
+
+/* `is_known` is false for a sample that has no usable shape. */
+shm_ref breakdown_by_shape(struct thread *thread, struct shape_breakdown *shapes,
+                           const uint64_t *shape, bool is_known);
+
+/*
+ * The cell of the row by site, for a sample that has the cell `span_cell` in `path`. If there can
+ * be no such row, that cell.
+ */
+shm_ref breakdown_by_site(struct thread *thread, struct breakdown *spans, shm_ref span_cell,
+                          uint32_t path, shm_ref site);
+
+/* The cell for the `row` that the index gave, which may be NULL. 0 if something must be made. */
+static ALWAYS_INLINE shm_ref breakdown_cell_of(const struct thread *thread,
                                                const struct breakdown *breakdown,
-                                               struct row_key key,
-                                               const struct shm_breakdown_row **row)
+                                               const struct shm_breakdown_row *row)
 {
-    if ((*row = row_index_find(thread->process, key)))
-        return array_get(&thread->row_cells, (*row)->id);
+    if (row)
+        return array_get(&thread->row_cells, row->id);
     /* The thread learnt under the lock that the breakdown is closed, so it has missed no row. */
-    return breakdown->is_closed || key.path == PATH_LOST ? breakdown->null_cell : 0;
+    return breakdown->is_closed ? breakdown->null_cell : 0;
 }
 
-static inline void breakdown_remember_path(struct breakdown *breakdown, uint32_t path, shm_ref cell,
-                                           const struct shm_breakdown_row *row)
+static inline struct span_row breakdown_span_row(shm_ref cell, const struct shm_breakdown_row *row)
 {
-    breakdown->last = (union aim){.path = path, .cell = cell};
-    breakdown->last_id = row ? row->id : PATH_LOST;
+    return (struct span_row){.cell = cell,
+                             .inner_path = row && !row->is_deepest ? row->id : PATH_LOST};
 }
 
-/* Makes the row of `path` the last one used, if nothing is missing for that. */
-static ALWAYS_INLINE bool breakdown_try_span(struct thread *thread, struct breakdown *breakdown,
+/* Brings the row of `path` into the cache. False if something must be made for that. */
+static ALWAYS_INLINE bool breakdown_try_span(struct thread *thread, struct span_breakdown *spans,
                                              uint32_t path)
 {
-    struct row_key key = {breakdown->metric, SHM_BY_SPAN, path, 0, NULL};
-    const struct shm_breakdown_row *row;
-
-    if (likely(breakdown->last.path == path))
+    if (likely(spans->cached_path == path))
         return true;
 
-    shm_ref cell = breakdown_look_up(thread, breakdown, key, &row);
+    struct row_key key = {spans->breakdown.metric, SHM_BY_SPAN, path, 0, NULL, 0};
+    const struct shm_breakdown_row *row = row_index_find(thread->process, key);
+    shm_ref cell = path == PATH_LOST ? spans->breakdown.null_cell
+                                     : breakdown_cell_of(thread, &spans->breakdown, row);
 
-    if (cell)
-        breakdown_remember_path(breakdown, path, cell, row);
-    return cell != 0;
+    if (!cell)
+        return false;
+    spans->cached_path = path;
+    spans->cached.row = breakdown_span_row(cell, row);
+    return true;
 }
 
-/* What breakdown_by_shape() would return, or 0 if something is missing. */
-static ALWAYS_INLINE shm_ref breakdown_try_values(struct thread *thread,
-                                                  struct breakdown *breakdown,
-                                                  const uint64_t *shape, uint32_t count)
+/* Makes `cached_cell` that of the shape, if it is the last one or that one's follower. */
+static ALWAYS_INLINE bool breakdown_recall_shape(const struct thread *thread,
+                                                 struct shape_breakdown *shapes,
+                                                 const uint64_t *shape)
 {
-    if (breakdown->last.cell &&
-        row_has_shape(thread_at(thread, breakdown->last.path), shape, count))
-        return breakdown->last.cell;
+    if (unlikely(!shapes->cached_shape))
+        return false;
+    if (likely(same_shape(shapes->cached_shape, shape, shapes->shape_count)))
+        return true;
 
-    struct row_key key = {breakdown->metric, SHM_BY_SHAPE, 0, count, shape};
-    const struct shm_breakdown_row *row;
-    shm_ref cell = breakdown_look_up(thread, breakdown, key, &row);
+    const struct shape_cell *last = thread_at(thread, shapes->cached_cell);
+    const struct shape_cell *follower = thread_at(thread, last->follower);
+    const uint64_t *expected = thread_at(thread, follower->shape);
 
-    if (row)
-        breakdown->last = (union aim){.path = space_ref(thread->header, row), .cell = cell};
+    if (!same_shape(expected, shape, shapes->shape_count))
+        return false;
+    shapes->cached_shape = expected;
+    shapes->cached_cell = last->follower;
+    return true;
+}
+
+static ALWAYS_INLINE shm_ref breakdown_look_up_shape(struct thread *thread,
+                                                     struct shape_breakdown *shapes,
+                                                     const uint64_t *shape, uint32_t count)
+{
+    struct row_key key = {shapes->breakdown.metric, SHM_BY_SHAPE, 0, count, shape, 0};
+    const struct shm_breakdown_row *row = row_index_find(thread->process, key);
+    shm_ref cell = breakdown_cell_of(thread, &shapes->breakdown, row);
+
+    if (!row || !cell)
+        return cell;
+    if (shapes->cached_shape)
+        ((struct shape_cell *)thread_at(thread, shapes->cached_cell))->follower = cell;
+    shapes->cached_shape = row->shape;
+    shapes->cached_cell = cell;
     return cell;
 }
 
-/* With a constant number of values the loops vanish, which are half of the work. */
-static ALWAYS_INLINE shm_ref breakdown_try_shape(struct thread *thread, struct breakdown *breakdown,
+/* The cell of the shape's row, or 0 if something must be made. It does not ask the cache. */
+static ALWAYS_INLINE shm_ref breakdown_try_shape(struct thread *thread,
+                                                 struct shape_breakdown *shapes,
                                                  const uint64_t *shape)
 {
-    switch (breakdown->shape_count) {
+    /* With a constant number of values the loops vanish, which are half of the work. */
+    switch (shapes->shape_count) {
     case 1:
-        return breakdown_try_values(thread, breakdown, shape, 1);
+        return breakdown_look_up_shape(thread, shapes, shape, 1);
     case 2:
-        return breakdown_try_values(thread, breakdown, shape, 2);
+        return breakdown_look_up_shape(thread, shapes, shape, 2);
     case 3:
-        return breakdown_try_values(thread, breakdown, shape, 3);
+        return breakdown_look_up_shape(thread, shapes, shape, 3);
     default:
-        return breakdown_try_values(thread, breakdown, shape, breakdown->shape_count);
+        return breakdown_look_up_shape(thread, shapes, shape, shapes->shape_count);
     }
 }
 
-static inline void breakdown_count(struct thread *thread, shm_ref cell, uint64_t duration_ns)
-{
-    shm_pair_add(&((struct shm_breakdown_cell *)thread_at(thread, cell))->pair, duration_ns);
-}
+/* A token of telem_site_path() has its site in the bits from here up. */
+#define TOKEN_SITE_SHIFT 48
 
 /* The token of telem_span_path(). Its generation tells a fork that the path was its parent's. */
-static inline uint64_t breakdown_token(const struct thread *thread)
+static inline uint64_t breakdown_token(const struct thread *thread, uint32_t path)
 {
-    return thread->path ? thread->token_base | thread->path : 0;
+    return path ? thread->token_base | path : 0;
 }
 
 static inline uint32_t breakdown_path_of(const struct thread *thread, uint64_t token)
 {
-    uint64_t path = token ? token ^ thread->token_base : 0;
+    uint64_t plain = token & ((UINT64_C(1) << TOKEN_SITE_SHIFT) - 1);
+    uint64_t path = plain ? plain ^ thread->token_base : 0;
 
     return path < PATH_LOST ? (uint32_t)path : PATH_LOST;
 }

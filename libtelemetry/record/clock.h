@@ -42,8 +42,10 @@ static inline bool clock_try(const struct clock *clock, uint64_t *now_ns)
 {
     uint64_t ticks = clock_ticks() - clock->anchor_ticks;
 
+    if (unlikely(ticks >= clock->valid_ticks))
+        return false;
     *now_ns = clock->anchor_ns + (ticks * clock->rate >> CLOCK_RATE_BITS);
-    return likely(ticks < clock->valid_ticks);
+    return true;
 }
 
 uint64_t clock_anchor(struct clock *clock);

@@ -1,7 +1,9 @@
 /* Records of the caller's own kind. */
 #include <telemetry/records.h>
 
+#include "lane.h"
 #include "spans.h"
+#include "start.h"
 
 static void write_field(struct writer *writer, const telem_field *field)
 {

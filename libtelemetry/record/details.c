@@ -3,24 +3,25 @@
 
 #include "accounts.h"
 #include "cells.h"
+#include "lane.h"
 #include "registry.h"
-#include "sized.h"
+#include "start.h"
 #include "writer.h"
 
-/* The process, or NULL if nothing is exported or `given` is what SIZED() refused. */
-static inline struct process *process_for(const void *given)
+/* The process, or NULL if nothing is exported or the program's struct is unusable. */
+static inline struct process *process_for(bool is_initialised)
 {
     struct process *process = process_running();
 
-    if (!process || given)
+    if (!process || is_initialised)
         return process;
     process_error(process, SHM_ERROR_BAD_ARGUMENT);
     return NULL;
 }
 
-static inline bool begin(struct writer *writer, const void *given)
+static inline bool begin(struct writer *writer, bool is_initialised)
 {
-    struct process *process = process_for(given);
+    struct process *process = process_for(is_initialised);
 
     return process && writer_begin(writer, process, thread_with_lane(process));
 }
@@ -41,16 +42,14 @@ static const struct shm_metric *count_op(struct process *process, const telem_op
     struct timer_cell *cell = cells_prepare_run(process, thread, id, duration_ns);
 
     if (thread && cell)
-        cells_count_run(thread, cell, *duration_ns, thread->path,
-                        has_shape ? breakdown_by_shape(thread, &cell->by_shape, op->shape)
-                                  : breakdown_null(thread, &cell->by_shape));
+        cells_count_run(thread, cell, *duration_ns, thread_path(thread),
+                        breakdown_by_shape(thread, &cell->by_shape, op->shape, has_shape));
     return registry_descriptor(process, id);
 }
 
-void telem_op_record(const telem_op *given)
+void telem_op_record(const telem_op *op)
 {
-    const telem_op *op = SIZED(given, telem_op, output_dense_bytes, TELEM_OP_INIT);
-    struct process *process = process_for(op);
+    struct process *process = process_for(IS_INITIALISED(op));
     struct writer writer;
 
     if (!process)
@@ -79,12 +78,11 @@ void telem_op_record(const telem_op *given)
                         totals ? totals->name : writer_intern(&writer, op->name));
 }
 
-void telem_tensor_record(const telem_tensor *given)
+void telem_tensor_record(const telem_tensor *tensor)
 {
-    const telem_tensor *tensor = SIZED(given, telem_tensor, dense_bytes, TELEM_TENSOR_INIT);
     struct writer writer;
 
-    if (!begin(&writer, tensor))
+    if (!begin(&writer, IS_INITIALISED(tensor)))
         return;
     writer_text(&writer, SHM_KEY_TENSOR_ID, tensor->tensor_id);
     writer_text(&writer, SHM_KEY_LABEL, tensor->label);
@@ -97,13 +95,11 @@ void telem_tensor_record(const telem_tensor *given)
     (void)writer_commit(&writer, SHM_RECORD_TENSOR, 0, 0);
 }
 
-void telem_device_interval_record(const telem_device_interval *given)
+void telem_device_interval_record(const telem_device_interval *interval)
 {
-    const telem_device_interval *interval =
-        SIZED(given, telem_device_interval, duration_ns, TELEM_DEVICE_INTERVAL_INIT);
     struct writer writer;
 
-    if (!begin(&writer, interval))
+    if (!begin(&writer, IS_INITIALISED(interval)))
         return;
     writer_name(&writer, SHM_KEY_DEVICE, interval->device);
     writer_name(&writer, SHM_KEY_STREAM, interval->stream);
@@ -114,13 +110,11 @@ void telem_device_interval_record(const telem_device_interval *given)
     (void)writer_commit(&writer, SHM_RECORD_DEVICE_INTERVAL, 0, 0);
 }
 
-void telem_device_memory_record(const telem_device_memory *given)
+void telem_device_memory_record(const telem_device_memory *memory)
 {
-    const telem_device_memory *memory =
-        SIZED(given, telem_device_memory, time_ns, TELEM_DEVICE_MEMORY_INIT);
     struct writer writer;
 
-    if (!begin(&writer, memory))
+    if (!begin(&writer, IS_INITIALISED(memory)))
         return;
     writer.head.time_ns = memory->time_ns;
     writer_name(&writer, SHM_KEY_DEVICE, memory->device);
@@ -131,13 +125,11 @@ void telem_device_memory_record(const telem_device_memory *given)
     (void)writer_commit(&writer, SHM_RECORD_DEVICE_MEMORY, 0, 0);
 }
 
-void telem_stream_event_record(const telem_stream_event *given)
+void telem_stream_event_record(const telem_stream_event *event)
 {
-    const telem_stream_event *event =
-        SIZED(given, telem_stream_event, tid, TELEM_STREAM_EVENT_INIT);
     struct writer writer;
 
-    if (!begin(&writer, event))
+    if (!begin(&writer, IS_INITIALISED(event)))
         return;
     writer.head.time_ns = event->start_ns;
     writer.head.duration_ns = event->duration_ns;
@@ -155,10 +147,9 @@ void telem_stream_event_record(const telem_stream_event *given)
     (void)writer_commit(&writer, SHM_RECORD_STREAM_EVENT, 0, 0);
 }
 
-static void record_memory(const telem_memory *given, enum shm_record_type type)
+static void record_memory(const telem_memory *memory, enum shm_record_type type)
 {
-    const telem_memory *memory = SIZED(given, telem_memory, time_ns, TELEM_MEMORY_INIT);
-    struct process *process = process_for(memory);
+    struct process *process = process_for(IS_INITIALISED(memory));
     bool is_alloc = type == SHM_RECORD_ALLOC;
     struct writer writer;
 

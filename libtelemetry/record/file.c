@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include "clock.h"
-#include "private.h"
 #include "shm/order.h"
 #include "shm/prune.h"
 
@@ -24,10 +23,12 @@
 #define KEPT_BYTES ((uint64_t)256 << 20)
 #define KEPT_SHARE_OF_FILE_SYSTEM 4
 #define LARGEST_PIECE ((uint64_t)64 << 10)
-#define SMALLEST_MAPPING ((size_t)1 << 20)
 #define SHARE_OF_ADDRESS_SPACE 16
 #define FORKED_TRIES 16
 #define PRUNED_TRIES 1000
+/* Enough that the next search for room is far off, and that rows can be made again. */
+#define PERCENT_OF_RESERVE_TO_FREE 75
+#define NS_BETWEEN_FUTILE_SEARCHES 1000000000
 
 /* Forks begun and ended. Sequentially consistent, to order them against open(). */
 static unsigned forks_begun;
@@ -43,17 +44,8 @@ static void note_fork_ended(void)
     __atomic_add_fetch(&forks_ended, 1, __ATOMIC_SEQ_CST);
 }
 
-/* The segment, where the kernel does not keep it from a child, who would then hold its lock. */
-static struct {
-    void *memory;
-    size_t size;
-} inherited;
-
 static void forget_forks(void)
 {
-    if (inherited.memory)
-        (void)munmap(inherited.memory, inherited.size);
-    inherited.memory = NULL;
     store_relaxed(&forks_ended, load_relaxed(&forks_begun));
 }
 
@@ -95,7 +87,7 @@ static int allocate(const struct file *file, uint64_t from, uint64_t bytes)
 
 static int back(const struct file *file, uint64_t from, uint64_t to)
 {
-    char *start = (char *)file->header + from;
+    char *start = file->mapping.newest + from;
     size_t bytes = to - from;
 
     if (mprotect(start, bytes, PROT_READ | PROT_WRITE) != 0)
@@ -117,7 +109,7 @@ static int back(const struct file *file, uint64_t from, uint64_t to)
 }
 
 /* After a chroot or a setuid the directory may be out of reach. Then the last look has to do. */
-static int check_room(struct file *file, uint64_t bytes, unsigned reserve_percent)
+static int measure_room(struct file *file, uint64_t bytes, unsigned reserve_percent)
 {
     struct statfs space;
 
@@ -129,6 +121,29 @@ static int check_room(struct file *file, uint64_t bytes, unsigned reserve_percen
         file->free_bytes < bytes + file->reserve_bytes * reserve_percent / 100)
         return -ENOSPC;
     return 0;
+}
+
+static void take_room_from_ended(struct file *file, uint64_t bytes)
+{
+    uint64_t now_ns = clock_read(CLOCK_MONOTONIC_COARSE);
+    int directory = now_ns < file->next_search_ns ? -EAGAIN : open_directory(file);
+
+    if (directory < 0)
+        return;
+    if (!shm_make_room(directory, bytes + file->reserve_bytes * PERCENT_OF_RESERVE_TO_FREE / 100))
+        file->next_search_ns = now_ns + NS_BETWEEN_FUTILE_SEARCHES;
+    close(directory);
+}
+
+/* Only for totals do ended processes have to make way. */
+static int check_room(struct file *file, uint64_t bytes, unsigned reserve_percent)
+{
+    int result = measure_room(file, bytes, reserve_percent);
+
+    if (result == 0 || reserve_percent > 100)
+        return result;
+    take_room_from_ended(file, bytes);
+    return measure_room(file, bytes, reserve_percent);
 }
 
 int file_claim(struct file *file, uint64_t end, unsigned reserve_percent)
@@ -144,6 +159,9 @@ int file_claim(struct file *file, uint64_t end, unsigned reserve_percent)
     while (at < end && result == 0 && (result = check_room(file, end - at, reserve_percent)) == 0) {
         uint64_t piece = end - at < LARGEST_PIECE ? end - at : LARGEST_PIECE;
 
+        result = mapping_extend(&file->mapping, at, end);
+        if (result != 0)
+            break;
         result = back(file, at, at + piece);
         file->free_bytes -= piece;
         at += piece;
@@ -153,7 +171,7 @@ int file_claim(struct file *file, uint64_t end, unsigned reserve_percent)
         store_release(&file->header->used, end);
     } else if (at > used) {
         /* Pages that did fit go back, so that something smaller can have them. */
-        (void)madvise((char *)file->header + used, at - used, MADV_REMOVE);
+        (void)madvise(file->mapping.newest + used, at - used, MADV_REMOVE);
     }
     return result;
 }
@@ -184,7 +202,8 @@ int file_locate(char path[PATH_MAX], const char *named)
 
 int file_open_directory(const char *path, const telem_options *options, bool create)
 {
-    int directory = shm_directory_open(path, !create ? 0 : options->group_readable ? 0750 : 0700);
+    mode_t mode = options->group_readable ? 0750 : 0700;
+    int directory = shm_directory_open(path, create ? mode : 0);
     struct stat status;
 
     if (directory < 0)
@@ -230,28 +249,15 @@ static size_t permitted_size(uint64_t wanted)
     return wanted & -(uint64_t)page_bytes();
 }
 
-/* Unclaimed pages stay inaccessible, or mlockall() and memory scanners would fill the tmpfs. */
 static int map(struct file *file, int fd, size_t size)
 {
-    void *memory;
+    int result = mapping_open(&file->mapping, fd, size);
 
-    while ((memory = private_map_unlocked(size, PROT_NONE, MAP_SHARED, fd)) == NULL) {
-        if (errno != ENOMEM || size <= SMALLEST_MAPPING)
-            return -errno;
-        /* The address space is limited: leave most of what remains to the program. */
-        size = permitted_size(size / 8);
-    }
-    file->header = memory;
+    if (result != 0)
+        return result;
+    file->header = (struct shm_header *)file->mapping.newest;
     file->size = size;
-    if (!private_forks_wipe() || madvise(memory, size, MADV_DONTFORK) != 0) {
-        inherited.size = size;
-        /* Release: a child forked just now must not find the address without the size. */
-        store_release(&inherited.memory, memory);
-    }
-    if (ftruncate(fd, (off_t)size) != 0)
-        return -errno;
-    (void)madvise(memory, size, MADV_DONTDUMP);
-    return 0;
+    return ftruncate(fd, (off_t)size) == 0 ? 0 : -errno;
 }
 
 static uint64_t new_id(void)
@@ -333,7 +339,6 @@ int file_create(struct file *file, const telem_options *options, bool prune)
     file->name = (struct shm_file){.pid = (uint32_t)getpid(), .job = shm_job_hash(options->job)};
     if (prune)
         prune_ended(directory, file->name.job);
-    /* Before the file is made: a job that has filled the file system fails quickly. */
     result = check_room(file, page_bytes(), 100);
     if (result == 0)
         result = make_unshared_mapping(file, directory, options);
@@ -375,18 +380,6 @@ void file_abandon(struct file *file)
         (void)unlinkat(directory, name, 0);
         close(directory);
     }
-    store_relaxed(&inherited.memory, NULL);
-    if (file->header)
-        (void)munmap(file->header, file->size);
+    mapping_close(&file->mapping);
     file->header = NULL;
-}
-
-void file_remove(const struct file *file)
-{
-    int directory = open_directory(file);
-
-    if (directory >= 0) {
-        (void)shm_file_remove(directory, &file->name);
-        close(directory);
-    }
 }

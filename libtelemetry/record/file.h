@@ -6,16 +6,19 @@
 
 #include <telemetry/telemetry.h>
 
+#include "mapping.h"
 #include "shm/directory.h"
 #include "shm/segment.h"
 
 struct file {
-    struct shm_header *header;
+    struct mapping mapping;
+    struct shm_header *header; /* in the first view */
     size_t size;
     struct shm_file name;
     bool published;
     uint64_t free_bytes; /* of the file system, as last seen */
     uint64_t reserve_bytes;
+    uint64_t next_search_ns;  /* for room among the ended, after one that found none */
     char directory[PATH_MAX]; /* absolute, since the program may change its own */
 };
 
@@ -47,8 +50,5 @@ int file_publish(struct file *file);
 
 /* Undoes file_create(). */
 void file_abandon(struct file *file);
-
-/* Removes a published file. The mapping stays. */
-void file_remove(const struct file *file);
 
 #endif

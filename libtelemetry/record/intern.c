@@ -29,7 +29,7 @@ shm_ref intern_copy(struct process *process, const char *text)
     }
     string->length = (uint32_t)length;
     memcpy(string->bytes, text, length);
-    return space_ref(process->header, string);
+    return space_ref(process, string);
 }
 
 shm_ref intern_locked(struct process *process, const char *text)

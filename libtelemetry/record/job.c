@@ -26,23 +26,37 @@ static int open_directory(const telem_options *options, bool create)
     return result != 0 ? result : file_open_directory(path, options, create);
 }
 
+static void clear_old_run(int directory, uint64_t job, struct shm_ledger *found)
+{
+    struct shm_ledger seen = {
+        .published = load_relaxed(&found->published),
+        .failed = load_relaxed(&found->failed),
+        .cleared_published = load_relaxed(&found->cleared_published),
+        .newest_id = load_relaxed(&found->newest_id),
+        .newest_pid = load_relaxed(&found->newest_pid),
+        .forker = {load_relaxed(&found->forker.pid), load_relaxed(&found->forker.start_ticks)}};
+
+    if (!shm_ledger_has_old_run(directory, job, &seen))
+        return;
+    shm_ledger_remove_marks(directory, job);
+    store_relaxed(&found->cleared_published, seen.published);
+    store_relaxed(&found->cleared_failed, seen.failed);
+}
+
 static struct shm_ledger *map_ledger(const telem_options *options, bool create)
 {
-    unsigned mode = create ? file_mode(options) : 0;
+    uint64_t job = shm_job_hash(options->job);
     int directory = open_directory(options, create);
 
     if (directory < 0)
         return NULL;
 
-    int fd = shm_ledger_open_own(directory, shm_job_hash(options->job), mode);
-    void *memory = MAP_FAILED;
+    struct shm_ledger *found = shm_ledger_map(directory, job, create ? file_mode(options) : 0);
 
-    if (fd >= 0) {
-        memory = mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        close(fd);
-    }
+    if (found && job != joined_job)
+        clear_old_run(directory, job, found);
     close(directory);
-    return memory == MAP_FAILED ? NULL : memory;
+    return found;
 }
 
 void job_join(const telem_options *options, bool create)
@@ -97,12 +111,29 @@ static void count_absence(void)
         add_relaxed(&left_behind->failed, 1);
 }
 
-void job_count_published(void)
+static void note_forker(uint32_t own_pid)
+{
+    if (load_relaxed(&ledger->forker.pid) == (uint64_t)getppid())
+        return;
+
+    struct shm_forker forker = shm_forker_of(own_pid);
+
+    if (!forker.pid)
+        return;
+    store_relaxed(&ledger->forker.start_ticks, forker.start_ticks);
+    store_relaxed(&ledger->forker.pid, forker.pid);
+}
+
+void job_count_published(const struct shm_file *file)
 {
     count_absence();
+    if (!ledger)
+        return;
+    store_relaxed(&ledger->newest_id, file->id);
+    store_relaxed(&ledger->newest_pid, file->pid);
+    note_forker(file->pid);
     /* Release: a reader that sees the count must find the segment's name. */
-    if (ledger)
-        __atomic_fetch_add(&ledger->published, 1, __ATOMIC_RELEASE);
+    __atomic_fetch_add(&ledger->published, 1, __ATOMIC_RELEASE);
 }
 
 /* An empty file needs no room, no mapping and no descriptor. */

@@ -4,6 +4,8 @@
 
 #include <telemetry/telemetry.h>
 
+#include "shm/directory.h"
+
 /*
  * Maps the ledger of the job that `options` name, if any and as far as it can; without `create`,
  * only one that exists. Needs the process's lock.
@@ -19,7 +21,7 @@ bool job_is_joined(void);
 bool job_turn_to_prune(void);
 
 /* Counts this process, once its segment has its name. */
-void job_count_published(void);
+void job_count_published(const struct shm_file *file);
 
 /* Counts this process as one that has no segment. `options` may be NULL. */
 void job_count_failed(const telem_options *options);

@@ -1,8 +1,9 @@
 #include "cells.h"
+#include "lane.h"
 #include "open_spans.h"
 #include "registry.h"
 #include "rings.h"
-#include "sized.h"
+#include "start.h"
 
 static size_t key_count(const char *const *keys)
 {
@@ -61,53 +62,55 @@ static inline size_t launch_length(const telem_launch *launch)
            1;
 }
 
-/* The ring has room for the launch. */
-static ALWAYS_INLINE void write_launch(struct thread *thread, struct shm_draft draft, uint32_t id,
-                                       const telem_launch *launch, uint64_t start_ns)
+/* Writes all of the launch's record but the trailer. */
+static ALWAYS_INLINE void write_body(const struct thread *thread, uint64_t *body,
+                                     const telem_launch *launch, uint64_t start_ns)
 {
-    size_t length = launch_length(launch);
     uint64_t origin = thread_origin(thread);
-    uint64_t *values = draft.body + SHM_LAUNCH_WORDS;
+    uint64_t *values = body + SHM_LAUNCH_WORDS;
 
     if (launch->tid)
         origin = shm_origin((uint32_t)launch->tid, shm_origin_session(origin));
-    shm_ring_put(&draft.body[SHM_AT_TIME], start_ns);
-    shm_ring_put(&draft.body[SHM_AT_ORIGIN], origin);
-    shm_ring_put(&draft.body[SHM_AT_PARENT],
-                 launch->span == TELEM_UNKNOWN ? thread->top->id : launch->span);
-    shm_ring_put(&draft.body[SHM_AT_DURATION], launch->duration_ns);
+    shm_ring_put(&body[SHM_AT_TIME], start_ns);
+    shm_ring_put(&body[SHM_AT_ORIGIN], origin);
+    shm_ring_put(&body[SHM_AT_PARENT],
+                 launch->span == TELEM_UNKNOWN ? thread_span(thread) : launch->span);
+    shm_ring_put(&body[SHM_AT_DURATION], launch->duration_ns);
     if (is_placed(launch)) {
-        shm_ring_put(&draft.body[SHM_AT_DEVICE], launch->device);
-        shm_ring_put(&draft.body[SHM_AT_STREAM], launch->stream);
-        values = draft.body + SHM_PLACED_LAUNCH_WORDS;
+        shm_ring_put(&body[SHM_AT_DEVICE], launch->device);
+        shm_ring_put(&body[SHM_AT_STREAM], launch->stream);
+        values = body + SHM_PLACED_LAUNCH_WORDS;
     }
     shm_ring_put_all(values, launch->values, launch->value_count);
-    shm_ring_commit(
-        draft, length,
-        shm_trailer(SHM_RECORD_LAUNCH, is_placed(launch) ? SHM_RECORD_PLACED : 0, id, length));
+}
+
+static inline uint64_t launch_trailer(uint32_t id, const telem_launch *launch)
+{
+    return shm_trailer(SHM_RECORD_LAUNCH, is_placed(launch) ? SHM_RECORD_PLACED : 0, id,
+                       launch_length(launch));
 }
 
 static ALWAYS_INLINE uint32_t path_of(struct thread *thread, const telem_launch *launch)
 {
     if (launch->path != TELEM_UNKNOWN)
         return breakdown_path_of(thread, launch->path);
-    return launch->span == TELEM_UNKNOWN ? thread->path : open_spans_path_in(thread, launch->span);
+    return launch->span == TELEM_UNKNOWN ? thread_path(thread)
+                                         : open_spans_path_in(thread, launch->span);
 }
 
 static inline bool has_values(const struct timer_cell *cell, const telem_launch *launch)
 {
-    return launch->value_count == cell->shared.value_count &&
-           (launch->values || !launch->value_count);
+    return likely(launch->value_count == cell->value_count) &&
+           (likely(launch->values) || !launch->value_count);
 }
 
-static __attribute__((noinline)) void record_slowly(uint32_t id, const telem_launch *given)
+static NOINLINE void record_slowly(uint32_t id, const telem_launch *given)
 {
     struct process *process = id ? process_running() : NULL;
 
     if (!process)
         return;
-    given = SIZED(given, telem_launch, tid, TELEM_LAUNCH_INIT);
-    if (!given) {
+    if (!IS_INITIALISED(given)) {
         process_error(process, SHM_ERROR_BAD_ARGUMENT);
         process_drop_sample(process);
         return;
@@ -123,60 +126,100 @@ static __attribute__((noinline)) void record_slowly(uint32_t id, const telem_lau
                         clock_now(&thread->clock));
 
     struct timer_cell *cell = cells_prepare_run(process, thread, id, &launch.duration_ns);
-    shm_ref shape_cell;
 
     if (!thread || !cell)
         return;
-    if (has_values(cell, &launch)) {
-        shape_cell = breakdown_by_shape(thread, &cell->by_shape, launch.values);
-    } else {
+
+    bool is_whole = has_values(cell, &launch);
+    shm_ref shape_cell = breakdown_by_shape(thread, &cell->by_shape, launch.values, is_whole);
+
+    if (!is_whole) {
         process_error(process, SHM_ERROR_WRONG_VALUE_COUNT);
         launch.value_count = 0;
-        shape_cell = breakdown_null(thread, &cell->by_shape);
     }
-    if (rings_make_room(thread, &thread->launches, launch_length(&launch)))
-        write_launch(thread, rings_draft(&thread->launches), id, &launch, launch.start_ns);
+    if (rings_make_room(thread, &thread->launches, launch_length(&launch))) {
+        struct shm_draft draft = rings_draft(&thread->launches);
+
+        write_body(thread, draft.body, &launch, launch.start_ns);
+        rings_commit(&thread->launches, draft, launch_trailer(id, &launch));
+    }
     cells_count_run(thread, cell, launch.duration_ns, path_of(thread, &launch), shape_cell);
 }
 
-/* The usual case of record_slowly(). False, with nothing recorded, if this is not it. */
+/* The last steps of record_in_rows(), for a launch that has filled the pair of its row by span. */
+static COLD void finish_after_full_pair(const struct timer_cell *cell, shm_ref shape_cell,
+                                        uint64_t duration_ns)
+{
+    cells_settle(cell->by_span.cached.row.cell);
+    shm_pair_add(cells_pair(thread_current()->segment, shape_cell), duration_ns);
+}
+
+/*
+ * The usual case of record_slowly(), for a launch that has its values, and whose row by span is the
+ * cached one. False, with nothing recorded, if this is not it.
+ */
+static ALWAYS_INLINE bool record_in_rows(struct thread *thread, struct timer_cell *cell,
+                                         shm_ref shape_cell, const telem_launch *launch)
+{
+    uint64_t duration_ns = launch->duration_ns;
+    uint64_t start_ns = launch->start_ns;
+
+    if (start_ns == TELEM_UNKNOWN) {
+        uint64_t now_ns;
+
+        if (unlikely(!clock_try(&thread->clock, &now_ns)) ||
+            unlikely(__builtin_sub_overflow(now_ns, duration_ns, &start_ns)))
+            return false;
+    }
+
+    struct shm_pair *head = &thread->launches.shared->head;
+    uint64_t *body = rings_run_next(&thread->launches);
+    size_t length = launch_length(launch);
+
+    if (unlikely(!body))
+        return false;
+    write_body(thread, body, launch, start_ns);
+    shm_ring_put(&body[length - 1], is_placed(launch)
+                                        ? launch_trailer(cell->shared.cell.metric, launch)
+                                        : cell->trailer);
+
+    shm_ref bucket = cells_quick_bucket(thread, cell, duration_ns);
+
+    if (unlikely(!bucket))
+        return false;
+    shm_pair_add_small(head, length);
+
+    uint64_t *segment = thread->segment;
+
+    shm_histogram_count(segment, &cell->shared.owed, bucket);
+    if (unlikely(
+            shm_pair_add_small(cells_pair(segment, cell->by_span.cached.row.cell), duration_ns)))
+        finish_after_full_pair(cell, shape_cell, duration_ns);
+    else if (unlikely(shm_pair_add_small(cells_pair(segment, shape_cell), duration_ns)))
+        cells_settle(shape_cell);
+    return true;
+}
+
+/* The same in any rows that the thread has used before. */
 static ALWAYS_INLINE bool record_quickly(uint32_t id, const telem_launch *launch)
 {
     struct thread *thread = thread_current();
     struct timer_cell *cell = thread_cells(thread)[id];
-    uint64_t duration_ns = launch->duration_ns;
-    uint64_t start_ns = launch->start_ns;
 
     if (unlikely(!cell || !has_values(cell, launch) ||
                  !breakdown_try_span(thread, &cell->by_span, path_of(thread, launch))))
         return false;
 
-    shm_ref shape_cell = breakdown_try_shape(thread, &cell->by_shape, launch->values);
+    shm_ref shape_cell = breakdown_recall_shape(thread, &cell->by_shape, launch->values)
+                             ? cell->by_shape.cached_cell
+                             : breakdown_try_shape(thread, &cell->by_shape, launch->values);
 
-    if (unlikely(!shape_cell))
-        return false;
-    if (start_ns == TELEM_UNKNOWN) {
-        if (unlikely(!clock_try(&thread->clock, &start_ns) || duration_ns > start_ns))
-            return false;
-        start_ns -= duration_ns;
-    }
-
-    shm_ref bucket = cells_bucket(cell, duration_ns);
-    struct shm_draft draft = rings_draft(&thread->launches);
-
-    /* An unknown duration is a negative one, and so has no row in the histogram. */
-    if (unlikely(!bucket) || !rings_have_room(&thread->launches, draft, launch_length(launch)))
-        return false;
-    write_launch(thread, draft, id, launch, start_ns);
-    cells_count(thread, cell, bucket, duration_ns);
-    breakdown_count(thread, cell->by_span.last.cell, duration_ns);
-    breakdown_count(thread, shape_cell, duration_ns);
-    return true;
+    return likely(shape_cell) && record_in_rows(thread, cell, shape_cell, launch);
 }
 
 void telem_kernel_record(telem_kernel kernel, const telem_launch *launch)
 {
-    if (unlikely(!launch || launch->size < sizeof *launch || !record_quickly(kernel.id, launch)))
+    if (unlikely(!IS_INITIALISED(launch) || !record_quickly(kernel.id, launch)))
         record_slowly(kernel.id, launch);
 }
 
@@ -191,21 +234,50 @@ static inline telem_launch plain_launch(const uint64_t *values, size_t value_cou
     return launch;
 }
 
-static __attribute__((noinline)) void launch_slowly(uint32_t id, const uint64_t *values,
-                                                    size_t value_count, uint64_t duration_ns)
+static NOINLINE void launch_slowly(uint32_t id, const uint64_t *values, size_t value_count,
+                                   uint64_t duration_ns)
 {
     telem_launch launch = plain_launch(values, value_count, duration_ns);
 
     record_slowly(id, &launch);
 }
 
-void telem_kernel_launch(telem_kernel kernel, const uint64_t *values, size_t value_count,
-                         uint64_t duration_ns)
+static NOINLINE void launch_in_other_path(uint32_t id, const uint64_t *values, size_t value_count,
+                                          uint64_t duration_ns)
 {
     telem_launch launch = plain_launch(values, value_count, duration_ns);
 
-    if (unlikely(!record_quickly(kernel.id, &launch)))
+    if (!record_quickly(id, &launch))
+        launch_slowly(id, values, value_count, duration_ns);
+}
+
+static NOINLINE void launch_of_other_shape(struct timer_cell *cell, const uint64_t *values,
+                                           size_t value_count, uint64_t duration_ns)
+{
+    struct thread *thread = thread_current();
+    telem_launch launch = plain_launch(values, value_count, duration_ns);
+    shm_ref shape_cell = breakdown_try_shape(thread, &cell->by_shape, values);
+
+    if (unlikely(!shape_cell) || !record_in_rows(thread, cell, shape_cell, &launch))
+        launch_slowly(cell->shared.cell.metric, values, value_count, duration_ns);
+}
+
+/* As record_quickly(), but each lookup is a call of its own, which keeps the usual case short. */
+void telem_kernel_launch(telem_kernel kernel, const uint64_t *values, size_t value_count,
+                         uint64_t duration_ns)
+{
+    struct thread *thread = thread_current();
+    struct timer_cell *cell = thread_cells(thread)[kernel.id];
+    telem_launch launch = plain_launch(values, value_count, duration_ns);
+
+    if (unlikely(!cell) || unlikely(!has_values(cell, &launch)))
         launch_slowly(kernel.id, values, value_count, duration_ns);
+    else if (unlikely(cell->by_span.cached_path != thread_path(thread)))
+        launch_in_other_path(kernel.id, values, value_count, duration_ns);
+    else if (unlikely(!breakdown_recall_shape(thread, &cell->by_shape, values)))
+        launch_of_other_shape(cell, values, value_count, duration_ns);
+    else if (!record_in_rows(thread, cell, cell->by_shape.cached_cell, &launch))
+        launch_slowly(cell->shared.cell.metric, values, value_count, duration_ns);
 }
 
 static bool split_pairs(const telem_value *pairs, size_t count, const char **keys, uint64_t *values)

@@ -2,10 +2,12 @@ urcu_dep = dependency('liburcu-cds')
 record_map = meson.current_source_dir() / 'libtelemetry.map'
 
 record_sources = files(
-  'accel.c', 'accounts.c', 'breakdown.c', 'cells.c', 'clock.c', 'custom.c', 'details.c', 'file.c',
-  'intern.c', 'job.c', 'kernels.c', 'lane.c', 'metrics.c', 'open_spans.c', 'phase.c', 'private.c',
+  'accel.c', 'accounts.c', 'breakdown.c', 'cells.c', 'clock.c', 'context.c', 'custom.c',
+  'detached.c', 'details.c', 'file.c', 'intern.c', 'job.c', 'kernels.c', 'lane.c', 'mapping.c', 'metrics.c', 'name.c',
+  'open_spans.c', 'phase.c', 'private.c',
   'process.c', 'registry.c', 'rings.c', 'row_index.c', 'session.c', 'settings.c', 'space.c',
-  'spans.c', 'storages.c', 'table.c', 'thread.c', 'writer.c')
+  'site_names.c', 'sites.c',
+  'spans.c', 'start.c', 'storages.c', 'table.c', 'thread.c', 'writer.c')
 record_arguments = {
   'include_directories': public_include,
   'dependencies': [shm_dep, urcu_dep, threads_dep],

@@ -1,7 +1,10 @@
 #include "metrics.h"
 
 #include "cells.h"
+#include "lane.h"
 #include "registry.h"
+#include "site_names.h"
+#include "start.h"
 
 static uint32_t register_metric(enum shm_kind kind, const char *name,
                                 const telem_metric_options *options)
@@ -47,89 +50,136 @@ static void add_shared(struct shm_metric *counter, uint64_t amount)
         ;
 }
 
-static inline void add_own(uint64_t *value, uint64_t amount,
-                           bool saturating) /* NOLINT(*-non-const-*) */
-{
-    store_relaxed(value, saturating ? shm_saturating_sum(*value, amount) : *value + amount);
-}
-
-static inline void add_to_both(struct thread *thread, struct special_counter_cell *cell,
-                               shm_ref row, uint64_t amount)
-{
-    bool saturating = cell->saturating;
-
-    add_own(&((struct shm_counter_cell *)thread_at(thread, row))->value, amount, saturating);
-    add_own(&cell->shared.value, amount, saturating);
-}
-
-static __attribute__((noinline)) void add_in_other_row(struct thread *thread,
-                                                       struct special_counter_cell *cell,
-                                                       uint64_t amount, uint32_t path)
-{
-    add_to_both(thread, cell, breakdown_by_span(thread, &cell->by_span, path), amount);
-}
-
-static ALWAYS_INLINE void add_special(struct thread *thread, struct special_counter_cell *cell,
-                                      uint64_t amount, uint32_t path)
-{
-    if (!cell->has_rows)
-        add_own(&cell->shared.value, amount, true);
-    else if (likely(cell->by_span.last.path == path))
-        add_to_both(thread, cell, cell->by_span.last.cell, amount);
-    else
-        add_in_other_row(thread, cell, amount, path);
-}
-
 /* `token` is TELEM_UNKNOWN for the thread's own path. */
 static inline uint32_t path_of(const struct thread *thread, uint64_t token)
 {
-    return token == TELEM_UNKNOWN ? thread->path : breakdown_path_of(thread, token);
+    return token == TELEM_UNKNOWN ? thread_path(thread) : breakdown_path_of(thread, token);
 }
 
-static __attribute__((noinline)) void add_without_cell(uint32_t id, uint64_t amount, uint64_t token)
+static inline uint64_t *value_at(const struct thread *thread, shm_ref cell)
 {
-    struct process *process = process_running();
+    return &((struct shm_counter_cell *)thread_at(thread, cell))->value;
+}
+
+static inline void add_saturating(uint64_t *value, uint64_t amount) /* NOLINT(*-non-const-*) */
+{
+    store_relaxed(value, shm_saturating_sum(*value, amount));
+}
+
+static NOINLINE void add_in_any_row(struct special_counter_cell *cell, uint64_t amount,
+                                    uint32_t path)
+{
+    struct thread *thread = thread_current();
+    uint64_t *value = value_at(thread, breakdown_by_span(thread, &cell->by_span, path).cell);
+
+    if (cell->saturating) {
+        add_saturating(value, amount);
+        return;
+    }
+    telem_cell_add(value, amount);
+    if (cell->by_span.cached_path == path) {
+        cell->plain_path = path;
+        cell->plain_value = value;
+    }
+}
+
+static ALWAYS_INLINE void add_special(struct special_counter_cell *cell, uint64_t amount,
+                                      uint64_t token)
+{
+    struct thread *thread = thread_current();
+    uint32_t path = path_of(thread, token);
+
+    if (likely(cell->plain_path == path))
+        telem_cell_add(cell->plain_value, amount);
+    else if (cell->saturating && cell->by_span.cached_path == path)
+        add_saturating(value_at(thread, cell->by_span.cached.row.cell), amount);
+    else if (!cell->has_rows)
+        add_saturating(&cell->shared.value, amount);
+    else
+        add_in_any_row(cell, amount, path);
+}
+
+/* False if the thread has no cell of the counter. */
+static ALWAYS_INLINE bool add_to_cell(uint32_t id, uint64_t amount, uint64_t token)
+{
+    void *entry = thread_cells(thread_current())[id];
+
+    if (likely((intptr_t)entry > 0))
+        telem_cell_add(entry, amount);
+    else if (entry)
+        add_special(cells_special_counter(entry), amount, token);
+    return entry != NULL;
+}
+
+static NOINLINE void add_without_cell(uint32_t id, uint64_t amount, uint64_t token)
+{
+    struct process *process = id ? process_running() : NULL;
     struct shm_metric *counter = process ? descriptor_or_drop(process, id) : NULL;
 
     if (!counter)
         return;
 
     struct thread *thread = thread_with_lane(process);
-    bool is_special = counter->flags & (SHM_SATURATING | SHM_HAS_SPAN_ROWS);
-    struct special_counter_cell *special =
-        thread && is_special ? cells_special_counter(thread, counter) : NULL;
-    uint64_t *plain = thread && !is_special ? cells_counter(thread, id) : NULL;
 
-    if (special)
-        add_special(thread, special, amount, path_of(thread, token));
-    else if (plain)
-        telem_cell_add(plain, amount);
-    else
+    /* A lane that the thread has just taken over may have the cell. */
+    if (thread && !thread_cells(thread)[id])
+        cells_make_counter(thread, counter);
+    if (!add_to_cell(id, amount, token))
         add_shared(counter, amount);
-}
-
-static ALWAYS_INLINE void add(uint32_t id, uint64_t amount, uint64_t token)
-{
-    struct thread *thread = thread_current();
-    uint64_t *cell = thread_cells(thread)[id];
-    shm_ref special;
-
-    if (likely(cell))
-        telem_cell_add(cell, amount);
-    else if ((special = array_get(&thread->special_counters, id)))
-        add_special(thread, thread_at(thread, special), amount, path_of(thread, token));
-    else if (id)
-        add_without_cell(id, amount, token);
 }
 
 void telem_counter_add(telem_counter counter, uint64_t amount)
 {
-    add(counter.id, amount, TELEM_UNKNOWN);
+    if (!add_to_cell(counter.id, amount, TELEM_UNKNOWN))
+        add_without_cell(counter.id, amount, TELEM_UNKNOWN);
+}
+
+static NOINLINE void add_at_site(uint32_t id, uint64_t amount, uint64_t token)
+{
+    struct thread *thread = thread_current();
+
+    if (!thread_cells(thread)[id]) {
+        add_without_cell(id, 0, token);
+        thread = thread_current();
+    }
+
+    void *entry = thread_cells(thread)[id];
+    struct special_counter_cell *cell = (intptr_t)entry < 0 ? cells_special_counter(entry) : NULL;
+    shm_ref site =
+        cell && cell->has_rows ? site_names_ref(thread->process, token >> TOKEN_SITE_SHIFT) : 0;
+
+    if (!site) {
+        if (!add_to_cell(id, amount, token))
+            add_without_cell(id, amount, token);
+        return;
+    }
+
+    uint32_t path = breakdown_path_of(thread, token);
+    shm_ref span_cell = breakdown_by_span(thread, &cell->by_span, path).cell;
+    shm_ref site_cell = breakdown_by_site(thread, &cell->by_span.breakdown, span_cell, path, site);
+
+    if (cell->saturating)
+        add_saturating(value_at(thread, site_cell), amount);
+    else
+        telem_cell_add(value_at(thread, site_cell), amount);
 }
 
 void telem_counter_add_in(telem_counter counter, uint64_t amount, uint64_t path)
 {
-    add(counter.id, amount, path);
+    if (unlikely(path >> TOKEN_SITE_SHIFT))
+        add_at_site(counter.id, amount, path);
+    else if (!add_to_cell(counter.id, amount, path))
+        add_without_cell(counter.id, amount, path);
+}
+
+void telem_inline_counter_add(uint32_t counter, uint64_t amount, void *entry)
+{
+    struct special_counter_cell *cell = cells_special_counter(entry);
+
+    if (likely(cell))
+        add_special(cell, amount, TELEM_UNKNOWN);
+    else
+        add_without_cell(counter, amount, TELEM_UNKNOWN);
 }
 
 union level {
@@ -187,33 +237,46 @@ void metrics_gauge_raise(struct process *process, telem_gauge gauge, double leve
         ;
 }
 
-static __attribute__((noinline)) void sample_slowly(uint32_t id, uint64_t duration_ns,
-                                                    uint64_t token)
+static NOINLINE void sample_slowly(uint32_t id, uint64_t duration_ns, uint64_t token)
 {
-    struct process *process = process_running();
+    struct process *process = id ? process_running() : NULL;
     struct thread *thread = process ? thread_with_lane(process) : NULL;
 
     if (process)
-        cells_sample(process, thread, id, duration_ns,
-                     (union aim){.path = thread ? path_of(thread, token) : 0});
+        cells_sample(process, thread, id, duration_ns, 0, thread ? path_of(thread, token) : 0);
+}
+
+/* The usual case of sample_slowly(). False, with nothing recorded, if this is not it. */
+static ALWAYS_INLINE bool sample_quickly(uint32_t id, uint64_t duration_ns, uint64_t token)
+{
+    struct thread *thread = thread_current();
+    struct timer_cell *cell = thread_cells(thread)[id];
+
+    if (unlikely(!cell) || unlikely(cell->by_span.cached_path != path_of(thread, token)))
+        return false;
+
+    shm_ref bucket = cells_quick_bucket(thread, cell, duration_ns);
+    uint64_t *segment = thread->segment;
+
+    if (unlikely(!bucket))
+        return false;
+    shm_histogram_count(segment, &cell->shared.owed, bucket);
+
+    shm_ref row_cell = cell->by_span.cached.row.cell;
+
+    if (unlikely(shm_pair_add_small(cells_pair(segment, row_cell), duration_ns)))
+        cells_settle(row_cell);
+    return true;
 }
 
 void telem_timer_record(telem_timer timer, uint64_t duration_ns)
 {
-    struct thread *thread = thread_current();
-    struct timer_cell *cell = thread_cells(thread)[timer.id];
-    shm_ref bucket = likely(cell) ? cells_bucket(cell, duration_ns) : 0;
-
-    if (likely(bucket && cell->by_span.last.path == thread->path)) {
-        cells_count(thread, cell, bucket, duration_ns);
-        breakdown_count(thread, cell->by_span.last.cell, duration_ns);
-    } else if (timer.id) {
+    if (!sample_quickly(timer.id, duration_ns, TELEM_UNKNOWN))
         sample_slowly(timer.id, duration_ns, TELEM_UNKNOWN);
-    }
 }
 
 void telem_timer_record_in(telem_timer timer, uint64_t duration_ns, uint64_t path)
 {
-    if (timer.id)
+    if (!sample_quickly(timer.id, duration_ns, path))
         sample_slowly(timer.id, duration_ns, path);
 }

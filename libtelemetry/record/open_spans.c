@@ -14,11 +14,6 @@ static uint32_t first_label_word(const struct shm_slot *slot)
     return (uint32_t)(slot->label >> 32);
 }
 
-static union aim aim_of(const struct shm_slot *slot)
-{
-    return (union aim){slot->label};
-}
-
 static bool label_fits(const struct thread *thread, size_t bytes)
 {
     return thread->label_words + shm_words(bytes) <= SHM_LABEL_WORDS;
@@ -49,33 +44,36 @@ void open_spans_put_label(struct thread *thread, const char *label, size_t bytes
         process_error(thread->process, SHM_ERROR_SPAN_TOO_DEEP);
         bytes = 0;
     }
-    push_label(thread, thread->top + 1, label, bytes);
+    push_label(thread, &thread->top[1].slot, label, bytes);
 }
 
 /* Spans that overlap, each begun before the last has ended, leave free slots below the top. */
 static void close_gaps(struct thread *thread)
 {
-    struct shm_slot *top = thread->bottom;
+    struct frame *top = thread->bottom;
 
     thread->label_words = 0;
-    for (struct shm_slot *slot = thread->bottom + 1; slot <= thread->top; slot++) {
-        struct shm_slot span = *slot;
+    for (struct frame *frame = thread->bottom + 1; frame <= thread->top; frame++) {
+        struct shm_slot span = frame->slot;
         uint32_t bytes = is_mark(&span) ? (uint32_t)span.label : 0;
 
         if (!span.id)
             continue;
-        if (++top == slot) {
+        top++;
+        if (top == frame) {
             thread->label_words += (uint32_t)shm_words(bytes);
             continue;
         }
-        shm_slot_close(slot);
+        shm_slot_close(&frame->slot);
         if (is_mark(&span))
-            push_label(thread, top,
+            push_label(thread, &top->slot,
                        bytes ? (const char *)(thread->labels + first_label_word(&span)) : "",
                        bytes);
-        else
-            open_spans_put_aim(top, aim_of(&span));
-        shm_slot_open(top, span.id, span.start_ns, span.trailer);
+        if (shm_slot_is_entry(&span) || shm_slot_site(&span))
+            store_release(&top->slot.label, span.label); /* as in shm_slot_enter() */
+        top->cells = frame->cells;
+        top->inner_span = frame->inner_span;
+        shm_slot_open(&top->slot, span.id, span.start_ns, span.trailer);
     }
     thread->top = top;
 }
@@ -104,92 +102,98 @@ void open_spans_write_label(struct writer *writer, const struct shm_slot *slot)
         writer_word(writer, i < shm_words(bytes) ? words[i] : 0);
 }
 
-struct shm_slot *open_spans_find(const struct thread *thread, uint64_t id)
+struct frame *open_spans_find(const struct thread *thread, uint64_t id)
 {
-    for (struct shm_slot *slot = thread->top; slot != thread->bottom; slot--) {
-        if (slot->id == id)
-            return slot;
+    for (struct frame *frame = thread->top; frame != thread->bottom; frame--) {
+        if (frame->slot.id == id)
+            return frame;
     }
     return NULL;
 }
 
-/* Where a sample of `timer` goes at `*path`, which becomes the path inside a span of it. */
-static union aim descend(struct thread *thread, uint32_t timer, uint32_t *path)
+struct span_row open_spans_row(struct thread *thread, uint32_t timer, uint32_t path)
 {
+    if (!timer)
+        return (struct span_row){.inner_path = path};
+
     struct timer_cell *cell = cells_timer(thread, timer);
-    union aim aim = {.path = *path, .cell = thread->unseen_cell};
 
-    if (cell)
-        aim.cell = breakdown_by_span(thread, &cell->by_span, *path);
-    *path = cell ? cell->by_span.last_id : PATH_LOST;
-    return aim;
+    if (!cell)
+        return (struct span_row){.inner_path = PATH_LOST};
+    return breakdown_by_span(thread, &cell->by_span, path);
 }
 
-union aim open_spans_enter(struct thread *thread, uint32_t timer)
+void open_spans_prepare(struct thread *thread, uint32_t timer)
 {
-    return descend(thread, timer, &thread->path);
+    struct frame *frame = thread->top + 1;
+
+    frame->cells.row = open_spans_row(thread, timer, thread_path(thread));
+    frame->cells.timer = frame->cells.row.cell ? thread_cells(thread)[timer] : &cells_none;
 }
 
-static bool is_open_timer(const struct shm_slot *slot)
+/* Works out the paths above `kept` anew. The spans keep their own rows, those of their begin. */
+static void renew_paths(struct thread *thread, struct frame *kept)
 {
-    return slot->id && !is_mark(slot);
+    for (struct frame *frame = kept + 1; frame <= thread->top; frame++) {
+        uint32_t subject = frame->slot.id ? shm_trailer_subject(frame->slot.trailer) : 0;
+        uint32_t outer_path = frame[-1].cells.row.inner_path;
+
+        if (frame->slot.id && shm_slot_is_entry(&frame->slot))
+            frame->cells.row.inner_path = subject;
+        else
+            frame->cells.row.inner_path = open_spans_row(thread, subject, outer_path).inner_path;
+    }
 }
 
-static uint32_t path_inside(struct thread *thread, const struct shm_slot *slot)
+uint32_t open_spans_path_in(const struct thread *thread, uint64_t id)
 {
-    while (slot != thread->bottom && !is_open_timer(slot))
-        slot--;
-    if (slot == thread->bottom)
+    if (id == thread_span(thread))
+        return thread_path(thread);
+    if (!id)
         return 0;
-
-    uint32_t path = aim_of(slot).path;
-
-    (void)descend(thread, shm_trailer_subject(slot->trailer), &path);
-    return path;
-}
-
-uint32_t open_spans_path_in(struct thread *thread, uint64_t id)
-{
-    if (id == thread->top->id)
-        return thread->path;
-
-    const struct shm_slot *slot = id ? open_spans_find(thread, id) : thread->bottom;
-
-    return slot ? path_inside(thread, slot) : PATH_LOST;
+    for (const struct frame *frame = thread->top; frame != thread->bottom; frame--) {
+        if (frame->slot.id && frame->inner_span == id)
+            return frame->cells.row.inner_path;
+    }
+    return PATH_LOST;
 }
 
 void open_spans_enter_too_deep(struct thread *thread)
 {
     /* Earlier ones may have ended on other threads. Once the path is found, they matter no more. */
-    thread->spans_too_deep = thread->path == PATH_LOST ? thread->spans_too_deep + 1 : 1;
-    thread->path = PATH_LOST;
+    if (thread_path(thread) != PATH_LOST)
+        thread->spans_too_deep = 0;
+    thread->spans_too_deep++;
+    thread->top->cells.row.inner_path = PATH_LOST;
 }
 
 void open_spans_leave_too_deep(struct thread *thread)
 {
-    if (thread->spans_too_deep && --thread->spans_too_deep == 0)
-        thread->path = path_inside(thread, thread->top);
+    if (!thread->spans_too_deep)
+        return;
+    thread->spans_too_deep--;
+    if (thread->spans_too_deep)
+        return;
+    thread->bottom->cells.row.inner_path = 0;
+    renew_paths(thread, thread->bottom);
 }
 
-/* The spans that stay open inside `slot` keep their own rows, which are those of their begin. */
-static void leave_path(struct thread *thread, struct shm_slot *slot)
+void open_spans_close(struct thread *thread, struct frame *frame)
 {
-    thread->path = aim_of(slot).path;
-    while (slot++ != thread->top) {
-        if (!is_open_timer(slot))
-            continue;
-        open_spans_put_aim(slot, (union aim){.path = thread->path, .cell = aim_of(slot).cell});
-        (void)open_spans_enter(thread, shm_trailer_subject(slot->trailer));
-    }
-}
+    bool was_mark = is_mark(&frame->slot);
+    uint32_t path = thread_path(thread);
 
-void open_spans_close(struct thread *thread, struct shm_slot *slot)
-{
-    if (!is_mark(slot))
-        leave_path(thread, slot);
-    shm_slot_close(slot);
-    for (; thread->top != thread->bottom && !thread->top->id; thread->top--) {
-        if (is_mark(thread->top))
-            thread->label_words = first_label_word(thread->top);
+    shm_slot_close(&frame->slot);
+    /* The quick end would leave the top on the free frame. */
+    if (frame != thread->top)
+        frame[1].cells.timer = &cells_none;
+    if (!was_mark)
+        renew_paths(thread, frame - 1);
+    for (; thread->top != thread->bottom && !thread->top->slot.id; thread->top--) {
+        if (is_mark(&thread->top->slot))
+            thread->label_words = first_label_word(&thread->top->slot);
     }
+    /* A mark's end changes no path, not even one that a span with no slot has made lost. */
+    if (was_mark)
+        thread->top->cells.row.inner_path = path;
 }

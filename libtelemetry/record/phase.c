@@ -2,6 +2,7 @@
 
 #include "registry.h"
 #include "spans.h"
+#include "start.h"
 
 static int report(telem_observer observer, const char *phase, uint64_t start_ns,
                   uint64_t elapsed_ns)

@@ -1,11 +1,13 @@
 #include "private.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <stdint.h>
 #include <sys/mman.h>
 
-#include "process.h"
+#include "shm/order.h"
 
-#define BLOCK_BYTES ((size_t)256 * 1024)
+#define SPARSE_BYTES ((size_t)256 * 1024)
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
 /* Memory that the child of a fork has to wipe by itself. The list only grows. */
@@ -38,7 +40,7 @@ void *private_map_unlocked(size_t bytes, int protection, int flags, int fd)
     return NULL;
 }
 
-static void *map(size_t bytes)
+void *private_map(size_t bytes)
 {
     return private_map_unlocked(bytes, PROT_READ | PROT_WRITE, ANONYMOUS, -1);
 }
@@ -63,7 +65,7 @@ __attribute__((constructor)) static void watch_forks(void)
 
 static bool wipe_by_handler(void *memory, size_t bytes)
 {
-    struct to_wipe *added = map(sizeof *added);
+    struct to_wipe *added = private_map(sizeof *added);
 
     if (!added)
         return false;
@@ -82,7 +84,7 @@ bool private_forks_wipe(void)
 
 void *private_map_wiped(size_t bytes)
 {
-    void *memory = map(bytes);
+    void *memory = private_map(bytes);
 
     if (!memory)
         return NULL;
@@ -91,7 +93,7 @@ void *private_map_wiped(size_t bytes)
         return NULL;
     }
     /* These tables are sparse: a huge page would make each cost megabytes. */
-    if (bytes > BLOCK_BYTES)
+    if (bytes > SPARSE_BYTES)
         (void)madvise(memory, bytes, MADV_NOHUGEPAGE);
     return memory;
 }
@@ -104,23 +106,4 @@ void private_unmap(void *memory, size_t bytes)
             store_relaxed(&each->memory, NULL);
     }
     (void)munmap(memory, bytes);
-}
-
-void *private_alloc(struct process *process, size_t bytes)
-{
-    bytes = shm_words(bytes) * SHM_WORD;
-    if (bytes > process->private_left) {
-        size_t block = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
-        char *memory = map(block);
-
-        if (!memory) {
-            process_error(process, SHM_ERROR_NO_MEMORY);
-            return NULL;
-        }
-        process->private_next = memory;
-        process->private_left = block;
-    }
-    process->private_next += bytes;
-    process->private_left -= bytes;
-    return process->private_next - bytes;
 }

@@ -5,10 +5,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-struct process;
-
 /* mmap(), or NULL, that takes nothing from the limit of a program that has called mlockall(). */
 void *private_map_unlocked(size_t bytes, int protection, int flags, int fd);
+
+/* Zeroed pages that a child inherits; or NULL. */
+void *private_map(size_t bytes);
 
 /* Whether the kernel wipes for every kind of fork. If not, a handler does it for fork() alone. */
 bool private_forks_wipe(void);
@@ -16,8 +17,5 @@ bool private_forks_wipe(void);
 /* Zeroed pages that cost nothing until touched, and that a child finds zeroed again; or NULL. */
 void *private_map_wiped(size_t bytes);
 void private_unmap(void *memory, size_t bytes);
-
-/* Zeroed memory that is never freed and that a child inherits; or NULL. Needs the lock. */
-void *private_alloc(struct process *process, size_t bytes);
 
 #endif

@@ -1,23 +1,11 @@
 #include "process.h"
 
 #include <errno.h>
-#include <unistd.h>
 
-#include "clock.h"
-#include "intern.h"
-#include "job.h"
 #include "private.h"
-#include "registry.h"
-#include "session.h"
-#include "space.h"
-#include "thread.h"
 
-static struct process unstarted;
-static struct process off = {.phase = PROCESS_FAILED, .status = -ECANCELED};
-static struct process unmapped = {.phase = PROCESS_FAILED};
-struct process *process_state = &unstarted;
+#define BLOCK_BYTES ((size_t)64 * 1024)
 
-static uint32_t generations;
 static THREAD_LOCAL bool holds_lock;
 THREAD_LOCAL uint8_t process_last_error;
 
@@ -50,203 +38,21 @@ void process_unlock(struct process *process)
     errno = saved_errno;
 }
 
-/* The state lives in memory that a fork wipes, so even the lock has to be made first. */
-static struct process *process_get(void)
+void *process_alloc(struct process *process, size_t bytes)
 {
-    /* Acquire, and release below: whoever finds the pointer must find the memory mapped. */
-    struct process *found = load_acquire(&process_state);
+    bytes = shm_words(bytes) * SHM_WORD;
+    if (bytes > process->private_left) {
+        size_t block = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
+        char *memory = private_map(block);
 
-    if (found != &unstarted)
-        return found;
-
-    int saved_errno = errno;
-    struct process *mapped = settings_off() ? NULL : private_map_wiped(sizeof *mapped);
-    struct process *made = mapped;
-
-    if (!made)
-        made = settings_off() ? &off : &unmapped;
-    if (made == &unmapped)
-        store_relaxed(&unmapped.status, -errno);
-    if (__atomic_compare_exchange_n(&process_state, &found, made, false, __ATOMIC_ACQ_REL,
-                                    __ATOMIC_ACQUIRE)) {
-        found = made;
-        if (made == &unmapped)
-            job_count_failed(NULL);
-    } else if (mapped) {
-        private_unmap(mapped, sizeof *mapped);
+        if (!memory) {
+            process_error(process, SHM_ERROR_NO_MEMORY);
+            return NULL;
+        }
+        process->private_next = memory;
+        process->private_left = block;
     }
-    if (found == &off)
-        thread_switch_off();
-    errno = saved_errno;
-    return found;
-}
-
-static int make_segment(struct process *process)
-{
-    struct settings *settings = &process->settings;
-
-    *settings = settings_resolve();
-    settings_remember(settings);
-    job_join(&settings->options, true);
-    process->generation = ++generations;
-    clock_choose();
-
-    int result = registry_prepare(process);
-
-    if (result == 0)
-        result = file_create(&process->file, &settings->options, job_turn_to_prune());
-    if (result != 0)
-        return result;
-
-    struct shm_header *header = process->header = process->file.header;
-
-    process->top = sizeof *header;
-    header->errors[SHM_ERROR_BAD_SETTING] = settings->bad_count;
-    header->rank = settings->rank + 1;
-    header->name = intern_copy(process, settings->name);
-    if (settings->options.job)
-        header->job = intern_copy(process, settings->options.job);
-    if (!header->name || (settings->options.job && !header->job) ||
-        !session_add(process, NULL, header->start_ns)) {
-        result = space_errno(process);
-    } else {
-        header->first_session = process->session;
-        registry_place_inherited(process);
-        result = file_publish(&process->file);
-    }
-    if (result != 0)
-        file_abandon(&process->file);
-    return result;
-}
-
-static void start_locked(struct process *process)
-{
-    if (process->phase != PROCESS_UNSTARTED)
-        return;
-    process->status = make_segment(process);
-    if (process->status == 0)
-        job_count_published();
-    else
-        job_count_failed(&process->settings.options);
-    /* Release: a thread that finds the process running must find its segment. */
-    store_release(&process->phase, process->status ? PROCESS_FAILED : PROCESS_RUNNING);
-}
-
-/* Acquire: the status must not be older than the phase. */
-static bool has_failed(const struct process *process)
-{
-    return load_acquire(&process->phase) == PROCESS_FAILED;
-}
-
-COLD struct process *process_start(void)
-{
-    struct process *process = process_get();
-
-    if (has_failed(process) || !process_lock(process))
-        return NULL;
-    start_locked(process);
-    process_unlock(process);
-    return has_failed(process) ? NULL : process;
-}
-
-int telem_status(void)
-{
-    if (process_running())
-        return 0;
-
-    struct process *process = process_get();
-
-    return has_failed(process) ? process->status : -EDEADLK;
-}
-
-static int init_running(struct process *process, const char *name, const telem_options *options)
-{
-    int result = settings_request_late(&process->settings, name, options);
-    struct settings now = settings_resolve();
-
-    if (result != 0 && result != -EALREADY)
-        return result;
-    store_relaxed(&process->settings.options.keep, now.options.keep);
-    if (name) {
-        shm_ref ref = intern_locked(process, now.name);
-
-        if (!ref)
-            return space_errno(process);
-        /* Release: a reader that sees the name must find its bytes. */
-        store_release(&process->header->name, ref);
-    }
-    return result;
-}
-
-int telem_init(const char *name, const telem_options *options)
-{
-    struct process *process = process_get();
-    int result;
-
-    if (has_failed(process))
-        return process == &off ? 0 : process->status;
-    if (!process_lock(process))
-        return -EDEADLK;
-    if (process->phase == PROCESS_RUNNING) {
-        result = init_running(process, name, options);
-    } else if ((result = settings_request(name, options)) == 0) {
-        start_locked(process);
-        result = process->status;
-    }
-    process_unlock(process);
-    return result;
-}
-
-/* A launcher that never records must still hand the ledger to workers that cannot open it. */
-static void join_before_fork(void)
-{
-    if (job_is_joined() || !settings_name_job())
-        return;
-
-    struct process *process = process_get();
-
-    if (load_relaxed(&process->phase) != PROCESS_UNSTARTED || !process_lock(process))
-        return;
-    if (process->phase == PROCESS_UNSTARTED) {
-        struct settings settings = settings_resolve();
-
-        job_join(&settings.options, true);
-    }
-    process_unlock(process);
-}
-
-/* The program may clear its environment or give up its user before it first records. */
-__attribute__((constructor)) static void join_at_load(void)
-{
-    int saved_errno = errno;
-
-    (void)pthread_atfork(join_before_fork, NULL, NULL);
-    if (process_state == &unstarted && settings_name_job()) {
-        struct settings settings = settings_resolve();
-
-        settings_remember(&settings);
-        job_join(&settings.options, false);
-    }
-    errno = saved_errno;
-}
-
-/* Takes no lock and unmaps nothing: other threads may be recording still. */
-__attribute__((destructor)) static void process_exit(void)
-{
-    /* Acquire, both: as in process_running(). */
-    struct process *process = load_acquire(&process_state);
-
-    /* The child of a vfork shares this state, but the segment is its parent's. */
-    if (load_acquire(&process->phase) != PROCESS_RUNNING ||
-        process->header->pid != (uint32_t)getpid())
-        return;
-
-    telem_keep keep = load_relaxed(&process->settings.options.keep);
-    bool changed = load_relaxed(&process->header->flags) & SHM_FLAG_CHANGED;
-
-    /* Release: a reader that sees the exit must find all that this thread recorded. */
-    store_release(&process->header->exit_ns, telem_now_ns());
-    if (!process->header->job && keep != TELEM_KEEP_ALWAYS &&
-        !(keep == TELEM_KEEP_CHANGED && changed))
-        file_remove(&process->file);
+    process->private_next += bytes;
+    process->private_left -= bytes;
+    return process->private_next - bytes;
 }

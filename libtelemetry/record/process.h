@@ -12,7 +12,12 @@
 
 #define HIDDEN __attribute__((visibility("hidden")))
 #define COLD __attribute__((cold, noinline))
+#define NOINLINE __attribute__((noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* Whether the program began this struct from its _INIT, without which its zeros would mislead. */
+#define IS_INITIALISED(given) ((given) && (given)->size == sizeof *(given))
 
 enum process_phase { PROCESS_UNSTARTED, PROCESS_RUNNING, PROCESS_FAILED };
 
@@ -24,11 +29,10 @@ struct process {
     uint8_t refusal;     /* enum shm_error; see space_refuse_names() */
     bool lacks_storages;
     struct shm_header *header;
-    struct shm_metric **descriptors; /* by id */
-    struct storages *storages;
+    struct shm_metric **descriptors; /* by id; a larger table replaces it */
+    struct storages *storages[2];    /* a small table, and a large one */
     struct row_index *row_index;
     uint64_t refusing_until_ns;
-    struct __cds_lfs_stack free_threads; /* popped under the lock */
 
     /* The lock covers the rest. Only first uses and registrations take it. */
     _Alignas(SHM_CACHE_LINE) pthread_mutex_t lock;
@@ -40,40 +44,18 @@ struct process {
     char *private_next;
     size_t private_left;
     uint32_t placed_metrics;
+    uint32_t descriptor_room;
     uint32_t session;
     struct thread *threads;
+    struct __cds_lfs_stack free_threads; /* which is pushed to without it */
     uint32_t thread_count;
     struct row_shares *row_shares;
     struct file file;
+    shm_ref *sites; /* their strings, by number, or NULL; it is read without the lock too */
 };
-
-/* Never NULL. */
-extern HIDDEN struct process *process_state;
 
 /* The enum shm_error that this thread counted last. */
 extern HIDDEN THREAD_LOCAL uint8_t process_last_error;
-
-struct process *process_start(void);
-
-/* The process, started if need be, or NULL if nothing is exported. */
-static inline struct process *process_running(void)
-{
-    /* Acquire, both: a thread that finds the process running must find its segment. */
-    struct process *process = load_acquire(&process_state);
-    uint32_t phase = load_acquire(&process->phase);
-
-    if (likely(phase == PROCESS_RUNNING))
-        return process;
-    return phase == PROCESS_FAILED ? NULL : process_start();
-}
-
-/* For calls that return a status: being switched off is no failure. */
-static inline int process_status_unless_off(void)
-{
-    int status = telem_status();
-
-    return status == -ECANCELED ? 0 : status;
-}
 
 /*
  * Also shields errno and holds off cancellation. False, at once and with the error counted, if this
@@ -81,6 +63,9 @@ static inline int process_status_unless_off(void)
  */
 bool process_lock(struct process *process);
 void process_unlock(struct process *process);
+
+/* Zeroed private memory that is never freed and that a child inherits; or NULL. Needs the lock. */
+void *process_alloc(struct process *process, size_t bytes);
 
 static inline void process_error(struct process *process, enum shm_error cause)
 {

@@ -6,7 +6,6 @@
 
 #include "intern.h"
 #include "private.h"
-#include "sized.h"
 #include "space.h"
 #include "table.h"
 
@@ -29,6 +28,7 @@ static uint32_t kernel_space(size_t shape_count, size_t label_count, bool is_op)
     return (uint32_t)(TABLE_KERNEL + (shape_count | label_count << 8 | (size_t)is_op << 16));
 }
 
+#define FIRST_DESCRIPTORS 512
 #define ROW_FLAGS (unsigned)(SHM_HAS_SPAN_ROWS | SHM_HAS_SHAPE_ROWS)
 
 struct metric_name {
@@ -42,6 +42,25 @@ static uint64_t capacity;
 static uint32_t refusals;
 static uint32_t op_count;
 
+/* Makes room for the descriptor `id`. The old table stays, for threads that are still in it. */
+static bool reach_descriptor(struct process *process, uint32_t id)
+{
+    if (id < process->descriptor_room)
+        return true;
+
+    uint32_t room = 2 * id + FIRST_DESCRIPTORS;
+    struct shm_metric **descriptors = private_map_wiped(room * sizeof(void *));
+
+    if (!descriptors)
+        return false;
+    for (uint32_t i = 0; i < process->descriptor_room; i++)
+        descriptors[i] = process->descriptors[i];
+    /* Release: a thread that finds the table must find what was copied into it. */
+    store_release(&process->descriptors, descriptors);
+    process->descriptor_room = room;
+    return true;
+}
+
 int registry_prepare(struct process *process)
 {
     const telem_options *options = &process->settings.options;
@@ -54,8 +73,10 @@ int registry_prepare(struct process *process)
     if (!capacity)
         capacity = options->max_metrics < fitting ? options->max_metrics : fitting;
     process->settings.options.max_metrics = capacity;
-    process->descriptors = private_map_wiped((capacity + 1) * sizeof(void *));
-    return process->descriptors ? 0 : -ENOMEM;
+    /* The fork may have come while another thread was in the last steps of add_metric(). */
+    for (struct metric *metric = oldest; metric; metric = metric->next)
+        newest = metric;
+    return reach_descriptor(process, newest ? newest->id : 0) ? 0 : -ENOMEM;
 }
 
 static bool place_text(struct process *process, const char *text, shm_ref *ref)
@@ -120,7 +141,7 @@ static struct shm_metric *describe(struct process *process, const struct metric 
 static void publish(struct process *process, struct shm_metric *descriptor)
 {
     /* Release, both: neither a reader nor another thread may see the descriptor half made. */
-    store_release(&process->header->metrics, space_ref(process->header, descriptor));
+    store_release(&process->header->metrics, space_ref(process, descriptor));
     store_release(&process->descriptors[descriptor->id], descriptor);
     process->placed_metrics = descriptor->id;
 }
@@ -128,9 +149,7 @@ static void publish(struct process *process, struct shm_metric *descriptor)
 void registry_place_inherited(struct process *process)
 {
     process->header->refusals = load_relaxed(&refusals);
-    /* The fork may have come while another thread was in the last steps of add_metric(). */
-    for (struct metric *metric = oldest; metric; metric = metric->next)
-        newest = metric;
+    /* See registry_prepare(). */
     if (newest && !table_find(&newest->entry.key))
         table_add(&newest->entry);
     for (struct metric *metric = oldest; metric; metric = metric->next) {
@@ -174,7 +193,7 @@ static bool keep_text(struct process *process, const char **text)
         return true;
 
     size_t bytes = strlen(*text) + 1;
-    char *copy = private_alloc(process, bytes);
+    char *copy = process_alloc(process, bytes);
 
     return copy && (*text = memcpy(copy, *text, bytes));
 }
@@ -209,6 +228,11 @@ static uint32_t add_metric(struct process *process, const struct key *key, enum 
     /* Ids may have no gap, so a fork that could not place what it inherited adds nothing. */
     if (count >= capacity || process->placed_metrics != count) {
         space_lacks(process, count >= capacity ? SHM_ERROR_TOO_MANY_METRICS : SHM_ERROR_NO_SPACE);
+        space_refuse_names(process);
+        return 0;
+    }
+    if (!reach_descriptor(process, draft.id)) {
+        space_lacks(process, SHM_ERROR_NO_MEMORY);
         space_refuse_names(process);
         return 0;
     }
@@ -292,9 +316,7 @@ static bool read_options(struct process *process, const telem_metric_options *gi
     *options = (telem_metric_options)TELEM_METRIC_OPTIONS_INIT;
     if (!given)
         return true;
-    given = sized_complete(given, SIZE_THROUGH(telem_metric_options, combine), options,
-                           sizeof *options);
-    if (!given || (unsigned)given->combine > TELEM_COMBINE_MIN)
+    if (!IS_INITIALISED(given) || (unsigned)given->combine > TELEM_COMBINE_MIN)
         return refuse(process, SHM_ERROR_BAD_ARGUMENT);
     *options = *given;
     if (options->label_count > TELEM_MAX_KEYS)
@@ -360,8 +382,8 @@ size_t registry_labels(const struct process *process, uint32_t id, telem_label *
     size_t count = descriptor ? descriptor->string_count / 2 : 0;
 
     for (size_t i = 0; i < count; i++) {
-        const struct shm_string *key = space_at(process->header, descriptor->strings[2 * i]);
-        const struct shm_string *value = space_at(process->header, descriptor->strings[2 * i + 1]);
+        const struct shm_string *key = space_at(process, descriptor->strings[2 * i]);
+        const struct shm_string *value = space_at(process, descriptor->strings[2 * i + 1]);
 
         labels[i] = (telem_label){key->bytes, value->bytes};
     }

@@ -35,8 +35,10 @@ uint32_t registry_hand_out(struct process *process, uint32_t id);
 /* A metric's descriptor; NULL only in a fork that had no space for it. */
 static inline struct shm_metric *registry_descriptor(const struct process *process, uint32_t id)
 {
-    /* Acquire: the descriptor must not be seen half made. */
-    return load_acquire(&process->descriptors[id]);
+    /* Acquire, both: neither the table nor the descriptor may be seen half made. */
+    struct shm_metric **descriptors = load_acquire(&process->descriptors);
+
+    return load_acquire(&descriptors[id]);
 }
 
 /* Fills `labels`, of TELEM_MAX_KEYS, with those of a metric, and returns their number. */

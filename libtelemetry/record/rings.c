@@ -9,6 +9,12 @@
 #define FIRST_RECORD_CAPACITY 512
 /* The places that a ring leaves are not used again, so its steps are few and large. */
 #define GROWTH 8
+/* In words. The head's recent count does not fill up within so many of the shortest records. */
+#define LONGEST_RUN 65536
+
+_Static_assert(LONGEST_RUN / (SHM_LAUNCH_WORDS + 1) <
+                   (SHM_PAIR_FULL - SHM_PAIR_EMPTY) / SHM_PAIR_ONE,
+               "see above");
 
 struct ring_sizes {
     uint32_t first;
@@ -25,6 +31,24 @@ static struct ring_sizes sizes_of(const telem_options *options, bool launches)
     while (sizes.full < 2 * sizes.longest || sizes.full * SHM_WORD < bytes)
         sizes.full *= 2;
     return sizes;
+}
+
+static uint64_t least(uint64_t left, uint64_t right)
+{
+    return left < right ? left : right;
+}
+
+void rings_begin_run(struct own_ring *ring)
+{
+    struct shm_pair_value head = shm_pair_own(&ring->shared->head);
+    uint64_t capacity = ring->shared->capacity;
+    uint64_t start = head.total & (capacity - 1);
+    uint64_t words = least(least(capacity - start, ring->room_end - head.total), LONGEST_RUN);
+    uint64_t longest = ring->lack == LACKS_LAUNCH_RING ? SHM_LONGEST_LAUNCH : SPAN_LENGTH;
+
+    shm_pair_settle(&ring->shared->head);
+    ring->run = ring->words + start;
+    ring->run_words = words < longest ? 0 : (uint32_t)(words - longest + 1);
 }
 
 static COLD bool grow(struct thread *thread, struct own_ring *ring)
@@ -48,9 +72,10 @@ static COLD bool grow(struct thread *thread, struct own_ring *ring)
     if (ring->words)
         memcpy(words, ring->words, ring->room_end * SHM_WORD);
     store_relaxed(&ring->shared->longest, sizes.longest);
-    shm_ring_move(ring->shared, space_ref(thread->header, words), capacity);
+    shm_ring_move(ring->shared, thread_ref(thread, words), capacity);
     ring->words = words;
     ring->room_end = capacity == sizes.full ? UINT64_MAX : capacity - longest;
+    rings_begin_run(ring);
     return true;
 }
 

@@ -1,7 +1,6 @@
 #include "row_index.h"
 
 #include "array.h"
-#include "private.h"
 
 #define FIRST_ENTRIES 64
 /* In a breakdown's count of rows: it gets no more. */
@@ -9,7 +8,9 @@
 
 struct row_shares {
     uint32_t last_id;
-    uint32_t limited_count; /* all but the null rows */
+    /* By enum shm_by, all but the null rows. Each has the whole limit to itself. */
+    uint32_t limited_count[SHM_BREAKDOWNS];
+    struct array depths; /* of the path inside a row by span, by the row's id */
     struct array null_rows;
     struct array taken; /* both by breakdown: see place_of() */
 };
@@ -49,7 +50,7 @@ static bool make_room(struct process *process, uint32_t row_count)
     if (row_count <= old_count / 4)
         return true;
 
-    struct row_index *index = private_alloc(process, sizeof *index + count * sizeof(uint64_t));
+    struct row_index *index = process_alloc(process, sizeof *index + count * sizeof(uint64_t));
 
     if (!index)
         return false;
@@ -64,18 +65,28 @@ static bool make_room(struct process *process, uint32_t row_count)
     return true;
 }
 
+/* Tasks that each start the next would make paths without end, which no stack limits. */
+static uint32_t depth_inside(const struct row_shares *shares, struct row_key key)
+{
+    return array_get(&shares->depths, key.path) + 1;
+}
+
 static shm_ref publish(struct process *process, struct shm_breakdown_row *row, struct row_key key,
                        bool is_null)
 {
-    shm_ref ref = space_ref(process->header, row);
+    shm_ref ref = space_ref(process, row);
+    uint32_t depth = depth_inside(process->row_shares, key);
 
-    *row = (struct shm_breakdown_row){.next = process->header->breakdown_rows,
-                                      .id = ++process->row_shares->last_id,
-                                      .metric = key.metric,
-                                      .path = key.path,
-                                      .by = (uint8_t)key.by,
-                                      .is_null = is_null,
-                                      .shape_count = (uint8_t)key.shape_count};
+    *row =
+        (struct shm_breakdown_row){.next = process->header->breakdown_rows,
+                                   .id = ++process->row_shares->last_id,
+                                   .metric = key.metric,
+                                   .path = is_null ? 0 : key.path,
+                                   .site = key.site,
+                                   .by = (uint8_t)key.by,
+                                   .is_null = is_null,
+                                   .is_deepest = depth > process->settings.options.max_span_depth,
+                                   .shape_count = (uint8_t)key.shape_count};
     for (uint32_t i = 0; i < key.shape_count; i++)
         row->shape[i] = key.shape[i];
     /* Release: a reader that sees the row must find all of it. It precedes any cell of the row. */
@@ -86,13 +97,34 @@ static shm_ref publish(struct process *process, struct shm_breakdown_row *row, s
 static bool has_shares(struct process *process)
 {
     if (!process->row_shares)
-        process->row_shares = private_alloc(process, sizeof *process->row_shares);
+        process->row_shares = process_alloc(process, sizeof *process->row_shares);
     return process->row_shares != NULL;
 }
 
 static uint32_t *place_of(struct process *process, struct array *array, struct row_key key)
 {
-    return array_reach(process, array, 2 * key.metric + key.by);
+    return array_reach(process, array, SHM_BREAKDOWNS * key.metric + key.by);
+}
+
+/* Room for the row that is published next, or NULL. */
+static struct shm_breakdown_row *make_row(struct process *process, struct row_key key)
+{
+    struct row_shares *shares = process->row_shares;
+    uint32_t count = shares->limited_count[SHM_BY_SPAN] + shares->limited_count[SHM_BY_SHAPE] +
+                     shares->limited_count[SHM_BY_SITE];
+    size_t bytes = sizeof(struct shm_breakdown_row) + key.shape_count * SHM_WORD;
+
+    if (!make_room(process, count + 1))
+        return NULL;
+    if (key.by != SHM_BY_SPAN)
+        return space_alloc_for_shape(process, bytes, SHM_WORD);
+
+    uint32_t *depth = array_reach(process, &shares->depths, shares->last_id + 1);
+
+    if (!depth)
+        return NULL;
+    *depth = depth_inside(shares, key);
+    return space_alloc_for_path(process, bytes, SHM_WORD);
 }
 
 const struct shm_breakdown_row *row_index_add(struct process *process, struct row_key key)
@@ -105,18 +137,18 @@ const struct shm_breakdown_row *row_index_add(struct process *process, struct ro
     struct row_shares *shares = process->row_shares;
     uint32_t *taken = place_of(process, &shares->taken, key);
     struct shm_breakdown_row *row = NULL;
+    bool is_lost = key.by == SHM_BY_SITE && key.path == PATH_LOST;
 
     /* A path that no row has comes from a token that telem_span_path() never gave. */
-    if (!taken || key.path > shares->last_id)
+    if (!taken || (key.path > shares->last_id && !is_lost))
         return NULL;
-    if (is_within_share(process->settings.options.max_rows, shares->limited_count, *taken) &&
-        make_room(process, shares->limited_count + 1))
-        row = space_alloc_for_row(process, sizeof *row + key.shape_count * SHM_WORD, SHM_WORD);
+    if (is_within_share(process->settings.options.max_rows, shares->limited_count[key.by], *taken))
+        row = make_row(process, key);
     *taken = row ? *taken + 1 : CLOSED;
     if (row) {
-        shares->limited_count++;
+        shares->limited_count[key.by]++;
         insert(process->row_index,
-               row_key_hash(key) >> 32 << 32 | publish(process, row, key, false));
+               row_key_hash(key) >> 32 << 32 | publish(process, row, key, is_lost));
     }
     return row;
 }
@@ -130,5 +162,5 @@ const struct shm_breakdown_row *row_index_add_null(struct process *process, stru
 
     if (row)
         *ref = publish(process, row, key, true);
-    return ref && *ref ? space_at(process->header, *ref) : NULL;
+    return ref && *ref ? space_at(process, *ref) : NULL;
 }

@@ -2,11 +2,9 @@
 #ifndef RECORD_ROW_INDEX_H
 #define RECORD_ROW_INDEX_H
 
-#include "hash.h"
+#include "libtelemetry/plumbing/hash.h"
 #include "shm/breakdown.h"
 #include "space.h"
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 /* A path is 0 outside any span, the id of a timer's row, or this. */
 #define PATH_LOST (SHM_MAX_BREAKDOWN_ID + 1)
@@ -17,6 +15,7 @@ struct row_key {
     uint32_t path;
     uint32_t shape_count;
     const uint64_t *shape;
+    shm_ref site; /* by site, where the path may be PATH_LOST */
 };
 
 /* An entry is 0, or the high bits of a hash, these two and a row's reference. */
@@ -33,7 +32,7 @@ struct row_index {
 /* Only its high bits are mixed well. */
 static ALWAYS_INLINE uint64_t row_key_hash(struct row_key key)
 {
-    uint64_t hash = key.path * HASH_MULTIPLIER;
+    uint64_t hash = (key.path | (uint64_t)key.site << 32) * HASH_MULTIPLIER;
 
 #pragma GCC unroll 4
     for (size_t i = 0; i < key.shape_count; i++)
@@ -42,15 +41,30 @@ static ALWAYS_INLINE uint64_t row_key_hash(struct row_key key)
     return ((hash ^ hash >> 32) + key.metric + (key.by << 24)) * HASH_MULTIPLIER | ROW_TAKEN;
 }
 
-static ALWAYS_INLINE bool row_has_shape(const struct shm_breakdown_row *row, const uint64_t *shape,
-                                        size_t count)
+/* NOLINTBEGIN(*UndefinedBinaryOperatorResult): no launch has fewer values than its shape. */
+static ALWAYS_INLINE bool same_shape(const uint64_t *left, const uint64_t *right, size_t count)
 {
-#pragma GCC unroll 4
+    /* Three values are the commonest shape, and a loop would take twice the instructions. */
+    if (likely(count == 3))
+        return likely(left[0] == right[0]) && likely(left[1] == right[1]) &&
+               likely(left[2] == right[2]);
     for (size_t i = 0; i < count; i++) {
-        if (row->shape[i] != shape[i])
+        if (unlikely(left[i] != right[i]))
             return false;
     }
     return true;
+}
+/* NOLINTEND(*UndefinedBinaryOperatorResult) */
+
+static ALWAYS_INLINE bool row_has_key(const struct shm_breakdown_row *row, struct row_key key)
+{
+    if (row->metric != key.metric || row->by != key.by)
+        return false;
+    if (key.by == SHM_BY_SHAPE)
+        return same_shape(row->shape, key.shape, key.shape_count);
+    if (key.by == SHM_BY_SITE)
+        return row->site == key.site && (row->is_null ? PATH_LOST : row->path) == key.path;
+    return row->path == key.path;
 }
 
 /* Any thread, without the lock. It may miss a row that was made since the caller last held that. */
@@ -66,11 +80,9 @@ static ALWAYS_INLINE const struct shm_breakdown_row *row_index_find(const struct
     for (uint64_t at = hash >> index->shift;; at = (at + 1) & index->mask) {
         /* Acquire: a row must not be seen half made. */
         uint64_t entry = load_acquire(&index->entries[at]);
-        const struct shm_breakdown_row *row = space_at(process->header, (shm_ref)entry);
+        const struct shm_breakdown_row *row = space_at(process, (shm_ref)entry);
 
-        if ((entry ^ hash) < ROW_TAKEN && row->metric == key.metric && row->by == key.by &&
-            (key.by == SHM_BY_SHAPE ? row_has_shape(row, key.shape, key.shape_count)
-                                    : row->path == key.path))
+        if ((entry ^ hash) < ROW_TAKEN && row_has_key(row, key))
             return row;
         /* Rare, unlike a taken place, so that endless shapes cost no mispredicted branch. */
         if (likely(!(entry & ROW_PASSED)))

@@ -1,8 +1,5 @@
 #include "session.h"
 
-#include <errno.h>
-#include <string.h>
-
 #include "intern.h"
 #include "space.h"
 #include "thread.h"
@@ -23,30 +20,11 @@ bool session_add(struct process *process, const char *label, uint64_t start_ns)
                                     .label = label_ref,
                                     .start_ns = start_ns};
     /* Release: a reader must not see the session half made. */
-    store_release(&process->header->sessions, space_ref(process->header, session));
+    store_release(&process->header->sessions, space_ref(process, session));
     store_relaxed(&process->session, session->number);
     for (struct thread *thread = process->threads; thread; thread = thread->next) {
         /* Release: a reader of a record that names the session must find it listed. */
         store_release(&thread->origin, shm_origin(shm_origin_tid(thread->origin), session->number));
     }
     return true;
-}
-
-int telem_session_begin(const char *label)
-{
-    struct process *process = process_running();
-
-    if (!process)
-        return process_status_unless_off();
-    if (!process_lock(process))
-        return -EDEADLK;
-
-    bool added = session_add(process, label, telem_now_ns());
-    int failure = space_errno(process);
-
-    process_unlock(process);
-    if (added)
-        return 0;
-    return label && strnlen(label, TELEM_MAX_STRING + 1) > TELEM_MAX_STRING ? -ENAMETOOLONG
-                                                                            : failure;
 }

@@ -35,17 +35,17 @@ static const struct limit limits[] = {
 };
 
 #define LIMIT_COUNT (sizeof limits / sizeof *limits)
-#define FIRST_RELEASED_SIZE FIELD(max_rows)
 #define NOT_A_NUMBER UINT64_MAX
 
 static telem_options requested;
 static char requested_name[TELEM_MAX_STRING + 1];
 static char requested_directory[TELEM_MAX_STRING + 1];
 static char requested_job[TELEM_MAX_STRING + 1];
+static struct rank requested_rank = {TELEM_UNKNOWN, 0};
 
 static char remembered_directory[TELEM_MAX_STRING + 1];
 static char remembered_job[TELEM_MAX_STRING + 1];
-static uint64_t remembered_rank = TELEM_UNKNOWN;
+static struct rank remembered_rank = {TELEM_UNKNOWN, 0};
 
 static const char *variable(const char *name)
 {
@@ -119,13 +119,11 @@ static const char *keep_text(char *place, const char *text)
     return text && *text ? memmove(place, text, strlen(text) + 1) : NULL;
 }
 
-/* A program built for an earlier release lacks the last fields, which keep their defaults. */
 static int read_options(telem_options *options, const telem_options *given)
 {
-    *options = (telem_options){0};
-    if (given->size < FIRST_RELEASED_SIZE || (unsigned)given->keep > TELEM_KEEP_NEVER)
+    if (given->size != sizeof *given || (unsigned)given->keep > TELEM_KEEP_NEVER)
         return -EINVAL;
-    memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
+    *options = *given;
     if (too_long(options->directory) || too_long(options->job))
         return -ENAMETOOLONG;
     for (size_t i = 0; i < LIMIT_COUNT; i++) {
@@ -140,8 +138,11 @@ static int read_options(telem_options *options, const telem_options *given)
 int settings_request(const char *name, const telem_options *options)
 {
     telem_options asked;
-    int result = too_long(name) ? -ENAMETOOLONG : options ? read_options(&asked, options) : 0;
 
+    if (too_long(name))
+        return -ENAMETOOLONG;
+
+    int result = options ? read_options(&asked, options) : 0;
     if (result != 0)
         return result;
     keep_text(requested_name, name);
@@ -167,21 +168,77 @@ static void override_text(struct settings *settings, const char **text, const ch
         *text = remembered;
 }
 
-/* The launchers' variables are not ours, so one that is no rank is passed over without a count. */
-static void find_rank(struct settings *settings)
+int settings_request_rank(uint64_t rank, uint64_t world_size)
 {
-    static const char *const names[] = {"TELEM_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK",
-                                        "SLURM_PROCID"};
+    if (rank > UINT32_MAX || world_size > UINT32_MAX || (world_size && rank >= world_size))
+        return -EINVAL;
+    requested_rank = (struct rank){rank, (uint32_t)world_size};
+    return 0;
+}
+
+const char *settings_host(struct utsname *system)
+{
+    const char *named = variable("TELEM_HOST");
+
+    if (named && !too_long(named))
+        return named;
+    return uname(system) == 0 ? system->nodename : "";
+}
+
+/* TELEM_UNKNOWN unless the variable holds a whole number of 32 bits. */
+static uint64_t number_in(const char *name)
+{
+    const char *text = variable(name);
+
+    if (!text || text[strspn(text, "0123456789")] || parse_size(text) > UINT32_MAX)
+        return TELEM_UNKNOWN;
+    return parse_size(text);
+}
+
+/*
+ * Rank and size come from one launcher, for torchrun's ranks are not those of the srun around it.
+ * SLURM_NTASKS will not do: a batch script has it too, and is a single process.
+ */
+static void find_launcher_rank(struct rank *rank)
+{
+    static const char *const names[][2] = {{"RANK", "WORLD_SIZE"},
+                                           {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                           {"PMI_RANK", "PMI_SIZE"},
+                                           {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
 
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *text = variable(names[i]);
+        uint64_t number = number_in(names[i][0]);
+        uint64_t size = number_in(names[i][1]);
 
-        if (text && !text[strspn(text, "0123456789")] && parse_size(text) <= UINT32_MAX) {
-            settings->rank = parse_size(text);
+        if (number != TELEM_UNKNOWN) {
+            *rank = (struct rank){number, size == TELEM_UNKNOWN ? 0 : (uint32_t)size};
             return;
         }
-        settings->bad_count += text && i == 0;
     }
+}
+
+/* The launchers' variables are not ours, so only our own count as bad settings. */
+static uint64_t override_number(struct settings *settings, const char *name, uint64_t usual)
+{
+    uint64_t number = number_in(name);
+
+    if (number != TELEM_UNKNOWN)
+        return number;
+    settings->bad_count += variable(name) != NULL;
+    return usual;
+}
+
+static void find_rank(struct settings *settings)
+{
+    struct rank *rank = &settings->rank;
+
+    find_launcher_rank(rank);
+    if (requested_rank.number != TELEM_UNKNOWN)
+        *rank = requested_rank;
+    rank->number = override_number(settings, "TELEM_RANK", rank->number);
+    rank->world_size = (uint32_t)override_number(settings, "TELEM_WORLD_SIZE", rank->world_size);
+    if (rank->number >= rank->world_size)
+        rank->world_size = 0;
 }
 
 static void override_keep(struct settings *settings)

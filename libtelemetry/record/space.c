@@ -28,7 +28,7 @@ bool space_refuses_names(struct process *process)
 
 /* What a claim must leave: of the segment, and of the file system's reserve. */
 struct margin {
-    unsigned segment_eighths;
+    unsigned segment_sixteenths;
     unsigned reserve_percent;
 };
 
@@ -37,13 +37,13 @@ static void *take(struct process *process, size_t bytes, size_t alignment, struc
 {
     uint64_t start = space_align(process->top, alignment);
     uint64_t end = start + space_align(bytes, alignment);
-    uint64_t limit = process->file.size / 8 * (8 - margin.segment_eighths);
+    uint64_t limit = process->file.size / 16 * (16 - margin.segment_sixteenths);
 
     *result = end > limit ? -EFBIG : file_claim(&process->file, end, margin.reserve_percent);
     if (*result != 0)
         return NULL;
     process->top = end;
-    return (char *)process->header + start;
+    return process->file.mapping.newest + start;
 }
 
 static enum shm_error cause_of(int failure)
@@ -73,12 +73,17 @@ void *space_alloc(struct process *process, size_t bytes, size_t alignment)
     return space_lacks(process, cause_of(result));
 }
 
-void *space_alloc_for_row(struct process *process, size_t bytes, size_t alignment)
+void *space_alloc_for_path(struct process *process, size_t bytes, size_t alignment)
 {
-    return take(process, bytes, alignment, (struct margin){1, 150}, &(int){0});
+    return take(process, bytes, alignment, (struct margin){2, 150}, &(int){0});
+}
+
+void *space_alloc_for_shape(struct process *process, size_t bytes, size_t alignment)
+{
+    return take(process, bytes, alignment, (struct margin){3, 175}, &(int){0});
 }
 
 void *space_alloc_for_ring(struct process *process, size_t bytes, size_t alignment)
 {
-    return take(process, bytes, alignment, (struct margin){2, 200}, &(int){0});
+    return take(process, bytes, alignment, (struct margin){4, 200}, &(int){0});
 }

@@ -10,10 +10,11 @@ void *space_alloc(struct process *process, size_t bytes, size_t alignment);
 
 /*
  * The same for what gives way before totals do, in the file system and in the segment: rings first,
- * then the rows of breakdowns. They count nothing.
+ * then rows by shape, then rows by span and the slots of detached spans. They count nothing.
  */
 void *space_alloc_for_ring(struct process *process, size_t bytes, size_t alignment);
-void *space_alloc_for_row(struct process *process, size_t bytes, size_t alignment);
+void *space_alloc_for_shape(struct process *process, size_t bytes, size_t alignment);
+void *space_alloc_for_path(struct process *process, size_t bytes, size_t alignment);
 
 /* Why space_alloc() last failed, as -errno; -ENOMEM if it never has. Needs the lock. */
 static inline int space_errno(const struct process *process)
@@ -33,14 +34,14 @@ void space_refuse_names(struct process *process);
 /* Whether that moment lasts. If so it counts the cause again. */
 bool space_refuses_names(struct process *process);
 
-static inline shm_ref space_ref(const struct shm_header *header, const void *object)
+static inline shm_ref space_ref(const struct process *process, const void *object)
 {
-    return (shm_ref)((size_t)((const char *)object - (const char *)header) / SHM_WORD);
+    return (shm_ref)(mapping_offset(&process->file.mapping, object) / SHM_WORD);
 }
 
-static inline void *space_at(struct shm_header *header, shm_ref ref)
+static inline void *space_at(const struct process *process, shm_ref ref)
 {
-    return (char *)header + shm_offset(ref);
+    return mapping_newest(&process->file.mapping) + shm_offset(ref);
 }
 
 static inline size_t space_align(size_t offset, size_t alignment)

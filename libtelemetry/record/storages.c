@@ -3,43 +3,80 @@
 #include "private.h"
 
 /*
- * A key lives anywhere within REACH slots of its home. With the table at most a quarter full, the
- * chance that all of them are taken is below one in 10^13.
+ * A key lives within reach of its home, in the small table or else in the large one. That takes
+ * megabytes of address space, so it is made only for a key that finds no place in the small one.
+ * With it at most a quarter full, the chance that all slots in reach are taken is below one in
+ * 10^13.
  */
-#define SLOTS_PER_STORAGE 4
-#define REACH 48
+#define SMALL_HOMES 2048
+#define SMALL_REACH 16
+#define LARGE_HOMES_PER_STORAGE 4
+#define LARGE_REACH 48
+
+enum tier { SMALL, LARGE, TIERS };
 
 /* A slot's tag is 0 or a key whose low bits are one of these. */
 enum state { CLAIMED = 1, LIVE = 2, LEAVING = 3, STATE_MASK = 3 };
 
 struct storages {
-    uint64_t live_count;
-    uint64_t limit;
+    uint64_t live_count; /* in the small table, for both */
     size_t home_count;
+    size_t reach;
     struct storage *values;
     uint64_t tags[];
 };
 
-static COLD struct storages *make_table(struct process *process)
+/* The slots of one table in which a key may be; none if the table is not made. */
+struct reach {
+    uint64_t *tags;
+    struct storage *values;
+    size_t count;
+};
+
+/* `tag` is NULL for none. */
+struct slot {
+    uint64_t *tag;
+    struct storage *value;
+};
+
+/* Sequentially consistent, as tags are: a claim in a new table must not go unseen. */
+static struct storages *table_of(const struct process *process, enum tier tier)
+{
+    return __atomic_load_n(&process->storages[tier], __ATOMIC_SEQ_CST);
+}
+
+static COLD bool make_table(struct process *process, enum tier tier)
 {
     if (load_relaxed(&process->lacks_storages) || !process_lock(process))
-        return NULL;
+        return false;
 
-    struct storages *table = process->storages;
-    uint64_t limit = process->settings.options.max_storages;
-    size_t slots = limit * SLOTS_PER_STORAGE + REACH;
+    size_t large_homes = process->settings.options.max_storages * LARGE_HOMES_PER_STORAGE;
+    size_t home_count = tier == SMALL ? SMALL_HOMES : large_homes;
+    size_t reach = tier == SMALL ? SMALL_REACH : LARGE_REACH;
+    size_t slots_bytes = (home_count + reach) * (sizeof(uint64_t) + sizeof(struct storage));
+    struct storages *table = process->storages[tier];
 
-    if (!table && (table = private_map_wiped(
-                       sizeof *table + slots * (sizeof(uint64_t) + sizeof(struct storage))))) {
-        table->limit = limit;
-        table->home_count = slots - REACH;
-        table->values = (struct storage *)(table->tags + slots);
-        /* Release: a thread that finds the table must find its sizes. */
-        store_release(&process->storages, table);
+    if (!table && (table = private_map_wiped(sizeof *table + slots_bytes))) {
+        table->home_count = home_count;
+        table->reach = reach;
+        table->values = (struct storage *)(table->tags + home_count + reach);
+        __atomic_store_n(&process->storages[tier], table, __ATOMIC_SEQ_CST);
     }
     store_relaxed(&process->lacks_storages, !table);
     process_unlock(process);
-    return table;
+    return table != NULL;
+}
+
+static struct reach reach_of(const struct process *process, enum tier tier, uint64_t key)
+{
+    struct storages *table = table_of(process, tier);
+
+    if (!table)
+        return (struct reach){0};
+
+    size_t home = (key >> 2) % table->home_count;
+
+    return (struct reach){table->tags + home, table->values + home, table->reach};
 }
 
 static uint64_t tag_of(uint64_t key, enum state state)
@@ -67,82 +104,98 @@ static void free_tag(uint64_t *tag) /* NOLINT(*-non-const-*) */
     __atomic_store_n(tag, 0, __ATOMIC_SEQ_CST);
 }
 
-/* Changes the first tag within reach that is `from`. Returns its place, or REACH. */
-static size_t swap_first(uint64_t *tags, uint64_t from, uint64_t to)
+/* Changes the first tag within the key's reach that is `from`. */
+static struct slot swap_first(const struct process *process, uint64_t key, uint64_t from,
+                              uint64_t to)
 {
-    size_t i = 0;
+    for (enum tier tier = SMALL; tier < TIERS; tier++) {
+        struct reach reach = reach_of(process, tier, key);
 
-    while (i < REACH && !(load_tag(&tags[i]) == from && swap_tag(&tags[i], from, to)))
-        i++;
-    return i;
+        for (size_t i = 0; i < reach.count; i++) {
+            if (load_tag(&reach.tags[i]) == from && swap_tag(&reach.tags[i], from, to))
+                return (struct slot){&reach.tags[i], &reach.values[i]};
+        }
+    }
+    return (struct slot){0};
 }
 
-static bool is_live(const uint64_t *tags, uint64_t key)
+static bool is_live(const struct process *process, uint64_t key)
 {
-    for (size_t i = 0; i < REACH; i++) {
-        if (load_tag(&tags[i]) == tag_of(key, LIVE))
-            return true;
+    return swap_first(process, key, tag_of(key, LIVE), tag_of(key, LIVE)).tag != NULL;
+}
+
+/* Claims a free slot, and makes a table where that takes one. */
+static struct slot claim(struct process *process, uint64_t key)
+{
+    for (;;) {
+        enum tier missing = SMALL;
+
+        while (missing < TIERS && table_of(process, missing))
+            missing++;
+
+        struct slot slot = swap_first(process, key, 0, tag_of(key, CLAIMED));
+
+        if (slot.tag || missing == TIERS || !make_table(process, missing))
+            return slot;
     }
-    return false;
 }
 
 /* A claim yields to a live key and to an earlier slot's claim, and cancels a later slot's. */
-static bool claim_stands(uint64_t *tags, size_t own, uint64_t key)
+static bool claim_stands(const struct process *process, const uint64_t *own, uint64_t key)
 {
-    for (size_t i = 0; i < REACH; i++) {
-        uint64_t tag = load_tag(&tags[i]);
+    bool is_later = false;
 
-        if (tag == tag_of(key, CLAIMED) && i > own &&
-            !swap_tag(&tags[i], tag, tag_of(key, LEAVING)))
-            tag = load_tag(&tags[i]);
-        if (tag == tag_of(key, LIVE) || (tag == tag_of(key, CLAIMED) && i < own))
-            return false;
+    for (enum tier tier = SMALL; tier < TIERS; tier++) {
+        struct reach reach = reach_of(process, tier, key);
+
+        for (size_t i = 0; i < reach.count; i++) {
+            uint64_t *other = &reach.tags[i];
+            uint64_t tag = load_tag(other);
+
+            if (other == own) {
+                is_later = true;
+                continue;
+            }
+            if (tag == tag_of(key, CLAIMED) && !is_later)
+                return false;
+            if (tag == tag_of(key, CLAIMED) && !swap_tag(other, tag, tag_of(key, LEAVING)))
+                tag = load_tag(other);
+            if (tag == tag_of(key, LIVE))
+                return false;
+        }
     }
     return true;
 }
 
 enum storages_result storages_add(struct process *process, uint64_t key, struct storage storage)
 {
-    /* Acquire: see make_table(). */
-    struct storages *table = load_acquire(&process->storages);
-
-    if (!table && !(table = make_table(process)))
-        return STORAGES_FULL;
-
-    size_t home = (key >> 2) % table->home_count;
-    uint64_t *tags = table->tags + home;
-    size_t own = swap_first(tags, 0, tag_of(key, CLAIMED));
+    struct slot own = claim(process, key);
     enum storages_result result = STORAGE_ALREADY_LIVE;
 
-    if (own == REACH)
-        return is_live(tags, key) ? STORAGE_ALREADY_LIVE : STORAGES_FULL;
-    if (claim_stands(tags, own, key)) {
-        table->values[home + own] = storage;
-        if (add_relaxed(&table->live_count, 1) > table->limit)
+    if (!own.tag)
+        return is_live(process, key) ? STORAGE_ALREADY_LIVE : STORAGES_FULL;
+    if (claim_stands(process, own.tag, key)) {
+        uint64_t *live_count = &table_of(process, SMALL)->live_count;
+
+        *own.value = storage;
+        if (add_relaxed(live_count, 1) > process->settings.options.max_storages)
             result = STORAGES_FULL;
-        else if (swap_tag(&tags[own], tag_of(key, CLAIMED), tag_of(key, LIVE)))
+        else if (swap_tag(own.tag, tag_of(key, CLAIMED), tag_of(key, LIVE)))
             return STORAGE_ADDED;
-        add_relaxed(&table->live_count, UINT64_MAX);
+        add_relaxed(live_count, UINT64_MAX);
     }
-    free_tag(&tags[own]);
+    free_tag(own.tag);
     return result;
 }
 
 bool storages_take(struct process *process, uint64_t key, struct storage *storage)
 {
-    /* Acquire: see make_table(). */
-    struct storages *table = load_acquire(&process->storages);
+    struct slot found = swap_first(process, key, tag_of(key, LIVE), tag_of(key, LEAVING));
 
-    if (!table)
+    if (!found.tag)
         return false;
-
-    size_t home = (key >> 2) % table->home_count;
-    size_t found = swap_first(table->tags + home, tag_of(key, LIVE), tag_of(key, LEAVING));
-
-    if (found == REACH)
-        return false;
-    *storage = table->values[home + found];
-    free_tag(&table->tags[home + found]);
-    add_relaxed(&table->live_count, UINT64_MAX);
+    *storage = *found.value;
+    free_tag(found.tag);
+    add_relaxed(&table_of(process, SMALL)->live_count, UINT64_MAX);
     return true;
 }

@@ -1,4 +1,4 @@
-/* The live storages: a lock-free table of fixed size, keyed by a hash of device and id. */
+/* The live storages: two lock-free tables of fixed size, keyed by a hash of device and id. */
 #ifndef RECORD_STORAGES_H
 #define RECORD_STORAGES_H
 

@@ -4,8 +4,7 @@
 #include <unistd.h>
 #include <urcu/flavor.h>
 
-#include "hash.h"
-#include "private.h"
+#include "libtelemetry/plumbing/hash.h"
 
 /*
  * Resizing would start a thread, and setting up many buckets would slow every start. So a small
@@ -67,7 +66,7 @@ bool table_hash(struct process *process, struct key *key)
             process_error(process, SHM_ERROR_NAME_TOO_LONG);
             return false;
         }
-        hash = hash_text(hash, text + at, length - at);
+        hash = hash_words(hash, text + at, length - at);
     }
     key->hash = hash_word(hash, 0);
     return true;
@@ -166,7 +165,7 @@ void *table_make(struct process *process, const struct key *key, size_t size)
     for (uint32_t i = 0; i < key->count; i++)
         bytes += key->parts[i] ? strlen(key->parts[i]) + 1 : 0;
 
-    struct entry *entry = private_alloc(process, bytes);
+    struct entry *entry = process_alloc(process, bytes);
 
     if (!entry)
         return NULL;

@@ -1,15 +1,9 @@
 #include "thread.h"
 
-#include <string.h>
-#include <sys/prctl.h>
-#include <unistd.h>
-#include <urcu/compiler.h>
-
-#include "intern.h"
-#include "private.h"
-#include "shm/breakdown.h"
 #include "space.h"
-#include "writer.h"
+
+#define SPARE_BYTES 512
+#define LACKS_TIMELINE (LACKS_LAUNCH_RING | LACKS_RECORD_RING | LACKS_LABELS)
 
 /* Never written, so it takes up no memory. */
 static struct {
@@ -17,199 +11,130 @@ static struct {
     void *cells[MAX_METRICS_LIMIT + 1];
 } laneless;
 
-static struct shm_slot no_open_span;
-
-TELEM_EXPORT THREAD_LOCAL void **telem_cells_v1 = laneless.cells;
-static THREAD_LOCAL bool has_ended;
-static THREAD_LOCAL uint32_t refused_in; /* a generation of the process */
-
-static pthread_key_t exit_key;
-static bool has_exit_key;
+TELEM_EXPORT THREAD_LOCAL void **telem_cells_v2 = laneless.cells;
 
 void thread_switch_off(void)
 {
     store_relaxed(&laneless.thread.off, &laneless);
 }
 
-static void publish_comm(struct shm_lane *lane)
+void thread_leave_lane(void)
 {
-    uint64_t comm[SHM_COMM_WORDS] = {0};
-
-    (void)prctl(PR_GET_NAME, comm);
-    for (size_t i = 0; i < SHM_COMM_WORDS; i++)
-        store_relaxed(&lane->comm[i], comm[i]);
+    telem_cells_v2 = laneless.cells;
 }
 
-static void record_name(struct thread *thread, uint32_t tid, const char *name)
+shm_ref thread_ref(struct thread *thread, const void *object)
 {
-    struct writer writer;
-
-    if (!writer_begin(&writer, thread->process, thread))
-        return;
-    writer.head.origin = shm_origin(tid, shm_origin_session(writer.head.origin));
-    writer_text(&writer, SHM_KEY_LABEL, name);
-    if (writer_commit(&writer, SHM_RECORD_THREAD, 0, 0))
-        shm_ring_add_extras(&thread->lane->records, 1);
+    thread->segment = space_at(thread->process, 0);
+    return space_ref(thread->process, object);
 }
 
-/*
- * The lane's next owner will overwrite the name, so it follows the thread's records into the ring.
- */
-static void leave_name(struct thread *thread)
+void thread_lack(struct thread *thread, enum thread_lack lack)
 {
-    struct shm_lane *lane = thread->lane;
-    /* Acquire: another thread may have given the name, and its bytes must be there. */
-    shm_ref given = load_acquire(&lane->name);
-    char comm[sizeof lane->comm + 1] = "";
-
-    publish_comm(lane);
-    memcpy(comm, lane->comm, sizeof lane->comm);
-    record_name(thread, lane->tid,
-                given ? ((struct shm_string *)space_at(thread->header, given))->bytes : comm);
+    thread->lacks |= lack;
+    if (lack == LACKS_CELLS)
+        thread->lack_cause = process_last_error;
 }
 
-static void release_lane(void *round)
+void *thread_claim(struct thread *thread, size_t bytes, enum thread_lack lack)
 {
-    struct thread *thread = thread_current();
+    struct process *process = thread->process;
+    void *memory;
 
-    /* The program's own destructors may record, so wait for their first round to be over. */
-    if (round == &exit_key && pthread_setspecific(exit_key, &has_exit_key) == 0)
-        return;
-    /* In the child of a fork, the key can outlive the lane that it was set for. */
-    if (!thread->lane)
-        return;
-    if (thread->records.words)
-        leave_name(thread);
-    for (; thread->top != thread->bottom; thread->top--)
-        shm_slot_close(thread->top);
-    thread->path = thread->spans_too_deep = 0;
-    has_ended = true;
-    telem_cells_v1 = laneless.cells;
-    /* A signal handler must not add to a cell of a lane that another thread has by now. */
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    /* Release: the next owner must find all that this one wrote. */
-    store_release(&thread->lane->tid, 0);
-    cds_lfs_push(&thread->process->free_threads, &thread->free_node);
-}
-
-static struct thread *make_thread(struct process *process)
-{
-    size_t lane_bytes = sizeof(struct shm_lane) + sizeof(struct shm_breakdown_cell);
-    size_t cell_count = process->settings.options.max_metrics + 1;
-    size_t bytes = sizeof(struct thread) + cell_count * sizeof(void *);
-
-    if (process->thread_count >= process->settings.options.max_threads) {
-        process_error(process, SHM_ERROR_TOO_MANY_THREADS);
+    if (thread->lacks & lack)
+        return NULL;
+    if (!process_lock(process)) {
+        /* The next use may not be a nested one. But a ring cannot skip a launch. */
+        thread->lacks |= lack & LACKS_LAUNCH_RING;
         return NULL;
     }
-
-    struct thread *thread = private_map_wiped(bytes);
-
-    if (!thread) {
-        process_error(process, SHM_ERROR_NO_MEMORY);
-        return NULL;
-    }
-    if (!(thread->lane = space_alloc(process, lane_bytes, SHM_CACHE_LINE))) {
-        private_unmap(thread, bytes);
-        return NULL;
-    }
-    thread->process = process;
-    thread->header = process->header;
-    thread->unseen_cell = space_ref(thread->header, thread->lane + 1);
-    thread->token_base = (uint64_t)process->generation << 32;
-    thread->launches = (struct own_ring){&thread->lane->launches, .lack = LACKS_LAUNCH_RING};
-    thread->records = (struct own_ring){&thread->lane->records, .lack = LACKS_RECORD_RING};
-    thread->last_span_id = process->thread_count++;
-    thread->top = thread->bottom = thread->limit = &no_open_span;
-    thread->next = process->threads;
-    process->threads = thread;
-    thread->lane->next = process->header->lanes;
-    /* Release: a reader that sees the lane must find its link. */
-    store_release(&process->header->lanes, space_ref(process->header, thread->lane));
-    return thread;
-}
-
-static struct thread *adopt_locked(struct process *process)
-{
-    if (!has_exit_key)
-        has_exit_key = pthread_key_create(&exit_key, release_lane) == 0;
-    if (!has_exit_key || pthread_setspecific(exit_key, &exit_key) != 0) {
-        process_error(process, SHM_ERROR_NO_MEMORY);
-        return NULL;
-    }
-
-    struct cds_lfs_node *free_node = __cds_lfs_pop(&process->free_threads);
-    struct thread *thread =
-        free_node ? caa_container_of(free_node, struct thread, free_node) : make_thread(process);
-
-    if (!thread)
-        return NULL;
-
-    uint32_t tid = (uint32_t)gettid();
-    struct shm_lane *lane = thread->lane;
-
-    /* Acquire: pairs with release_lane(), or the cells could be stale. */
-    (void)load_acquire(&lane->tid);
-    thread->lacks &= LACKS_LAUNCH_RING;
-    thread->label_words = 0;
-    store_relaxed(&thread->origin, shm_origin(tid, process->session));
-    store_relaxed(&lane->name, 0);
-    store_relaxed(&lane->submitted_kernel, 0);
-    publish_comm(lane);
-    /* Release: a reader that sees the new owner must not find the old one's name. */
-    store_release(&lane->tid, tid);
-    telem_cells_v1 = thread_cells(thread);
-    return thread;
-}
-
-COLD struct thread *thread_adopt_lane(struct process *process)
-{
-    if (has_ended) {
-        process_error(process, SHM_ERROR_THREAD_ENDED);
-        return NULL;
-    }
-    /* A thread that was refused takes the lock again only for a lane that has come free. */
-    if (refused_in == process->generation && cds_lfs_empty(&process->free_threads))
-        return NULL;
-    if (!process_lock(process))
-        return NULL;
-
-    struct thread *thread = adopt_locked(process);
-
-    if (!thread)
-        refused_in = process->generation;
+    if (lack & LACKS_TIMELINE)
+        memory = space_alloc_for_ring(process, bytes, SHM_CACHE_LINE);
+    else if (lack == LACKS_SHAPES)
+        memory = space_alloc_for_shape(process, bytes, SHM_CACHE_LINE);
+    else if (lack == LACKS_PATHS)
+        memory = space_alloc_for_path(process, bytes, SHM_CACHE_LINE);
+    else
+        memory = space_alloc(process, bytes, SHM_CACHE_LINE);
     process_unlock(process);
-    return thread;
+    if (!memory && lack & LACKS_TIMELINE)
+        process_error(process, SHM_ERROR_NO_RING);
+    if (!memory)
+        thread_lack(thread, lack);
+    return memory;
 }
 
-static bool name_owner(struct process *process, uint32_t tid, const char *name)
+void *thread_alloc(struct thread *thread, size_t bytes, size_t alignment, enum thread_lack lack)
 {
-    struct thread *thread = process->threads;
+    size_t padding = -(uintptr_t)thread->spare & (alignment - 1);
 
-    while (thread && load_relaxed(&thread->lane->tid) != tid)
-        thread = thread->next;
+    if (padding + bytes > thread->spare_bytes) {
+        char *spare = thread_claim(thread, SPARE_BYTES, lack);
 
-    shm_ref ref = thread ? intern_locked(process, name) : 0;
-
-    /* Release: a reader that sees the name must find its bytes. */
-    if (ref)
-        store_release(&thread->lane->name, ref);
-    return thread != NULL;
+        if (!spare)
+            return NULL;
+        thread->spare = spare;
+        thread->spare_bytes = SPARE_BYTES;
+        padding = 0;
+    }
+    thread->spare += padding + bytes;
+    thread->spare_bytes -= padding + bytes;
+    return thread->spare - bytes;
 }
 
-void telem_thread_name(uint32_t tid, const char *name)
+shm_ref thread_link_cell(struct thread *thread, struct shm_cell *cell, uint32_t id)
 {
-    struct process *process = process_running();
-    struct thread *thread = process ? thread_with_lane(process) : NULL;
+    shm_ref ref = thread_ref(thread, cell);
 
-    if (process && !name)
-        process_error(process, SHM_ERROR_BAD_ARGUMENT);
-    if (!thread || !name || !process_lock(process))
-        return;
+    *cell = (struct shm_cell){thread->lane->cells, id};
+    /* Release: a reader that sees the cell must find its metric and its link. */
+    store_release(&thread->lane->cells, ref);
+    return ref;
+}
 
-    bool has_lane = name_owner(process, tid ? tid : thread->lane->tid, name);
+uint32_t *thread_reach(struct thread *thread, struct array *array, uint32_t index,
+                       enum thread_lack lack)
+{
+    if (index < array->count)
+        return &array->items[index];
+    if (thread->lacks & lack || !process_lock(thread->process))
+        return NULL;
 
-    process_unlock(process);
-    if (!has_lane)
-        record_name(thread, tid, name);
+    uint32_t *place = array_reach(thread->process, array, index);
+
+    process_unlock(thread->process);
+    if (!place)
+        thread_lack(thread, lack);
+    return place;
+}
+
+bool thread_need_stack(struct thread *thread)
+{
+    if (thread->limit != thread->bottom)
+        return true;
+
+    uint64_t depth = thread->process->settings.options.max_span_depth;
+    struct frame *frames = thread_claim(thread, (depth + 1) * sizeof *frames, LACKS_STACK);
+
+    if (!frames)
+        return false;
+    frames[0] = thread->no_stack;
+    thread->top = thread->bottom = frames;
+    thread->limit = frames + depth;
+    store_relaxed(&thread->lane->stack_depth, (uint16_t)depth);
+    store_relaxed(&thread->lane->slot_padding, shm_words(sizeof *frames - sizeof frames->slot));
+    /* Release: a reader that sees the stack must find its depth. */
+    store_release(&thread->lane->stack, thread_ref(thread, frames + 1));
+    return true;
+}
+
+bool thread_need_labels(struct thread *thread)
+{
+    if (thread->labels)
+        return true;
+    thread->labels = thread_claim(thread, SHM_LABEL_WORDS * SHM_WORD, LACKS_LABELS);
+    /* Release: a reader that sees the labels must find them below the high-water mark. */
+    if (thread->labels)
+        store_release(&thread->lane->labels, thread_ref(thread, thread->labels));
+    return thread->labels != NULL;
 }

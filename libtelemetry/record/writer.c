@@ -18,7 +18,7 @@ bool writer_begin(struct writer *writer, struct process *process, struct thread 
         return false;
     }
     *writer = (struct writer){
-        .head = {SHM_UNKNOWN, thread_origin(thread), thread->top->id, SHM_UNKNOWN, 0},
+        .head = {SHM_UNKNOWN, thread_origin(thread), thread_span(thread), SHM_UNKNOWN, 0},
         .thread = thread,
         .draft = rings_draft(&thread->records),
         .length = SHM_HEAD_WORDS,
@@ -183,6 +183,6 @@ bool writer_commit(struct writer *writer, enum shm_record_type type, unsigned fl
     shm_ring_put(&writer->draft.body[SHM_AT_PARENT], head->parent);
     shm_ring_put(&writer->draft.body[SHM_AT_DURATION], head->duration_ns);
     shm_ring_put(&writer->draft.body[SHM_AT_ID], head->id);
-    shm_ring_commit(writer->draft, length, shm_trailer(type, flags, subject, length));
+    rings_commit(&thread->records, writer->draft, shm_trailer(type, flags, subject, length));
     return true;
 }

@@ -11,7 +11,18 @@
  *
  * What the process records during the loop appears among the benchmark's counters, by the
  * iteration. If $TELEM_SAMPLES names a file, each repetition is appended to it as a sample for
- * `telem compare`.
+ * `telem compare`; the program exits with status 1 if it cannot write them, as when it shows only
+ * aggregates.
+ *
+ * The counters are NAME for a counter's value or a timer's count, NAME_ns for a timer's total,
+ * `launches` and `kernel_ns` for all kernels, and `exact`, which is 0 if the figures are
+ * incomplete. Your own are never replaced. The deprecated CSV output aborts unless the first
+ * benchmark has every counter; use JSON.
+ *
+ * - The window covers the whole process, also between PauseTiming() and ResumeTiming().
+ * - With Threads(n) it opens when the last thread reaches the loop, and has the iterations of all.
+ * - Around `while (state.KeepRunning())`, declare `telem::measure window(state);` in its own scope.
+ * - In a main() of your own, call telem::run_benchmarks() in place of RunSpecifiedBenchmarks().
  */
 #ifndef TELEM_GOOGLE_BENCHMARK_HPP
 #define TELEM_GOOGLE_BENCHMARK_HPP
@@ -25,6 +36,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <benchmark/benchmark.h>
@@ -172,6 +184,8 @@ class Reporter : public benchmark::BenchmarkReporter
     }
 
   private:
+    using Place = std::pair<int64_t, int64_t>;
+
     /* Before version 1.8, and since. */
     template <class R> static auto has_failed(const R &run, int) -> decltype(!!run.error_occurred)
     {
@@ -218,11 +232,20 @@ class Reporter : public benchmark::BenchmarkReporter
         return std::to_string(std::llround(seconds * 1e9));
     }
 
+    /* Which of the benchmarks of its name it is, so that the gate does not merge them. */
+    size_t namesake_of(const Run &run)
+    {
+        auto &namesakes = places[run.run_name.str()];
+        const Place place(run.family_index, run.per_family_instance_index);
+
+        return namesakes.emplace(place, namesakes.size()).first->second;
+    }
+
     void write(const Run &run)
     {
         const bool failed = has_failed(run, 0);
-        const telem_label context = {failed ? "failure" : "command",
-                                     failed ? "the benchmark reported an error" : command};
+        const std::string namesake = std::to_string(namesake_of(run));
+        std::vector<telem_label> context = {{"namesake", namesake.c_str()}};
         Snapshot snapshot = claim(run);
 
         /* A benchmark that measures nothing else still has its times. */
@@ -232,11 +255,20 @@ class Reporter : public benchmark::BenchmarkReporter
         if (!snapshot)
             return;
 
+        if (failed)
+            context.push_back({"failure", "the benchmark reported an error"});
+        if (command) {
+            const char *slash = std::strrchr(command, '/');
+
+            context.push_back({"command", command});
+            context.push_back({"executable", slash ? slash + 1 : command});
+        }
+
         bool described =
             !telem_snapshot_describe_host(snapshot.get()) &&
             !telem_snapshot_describe(snapshot.get(), last_written.c_str(),
                                      failed ? TELEM_UNKNOWN : static_cast<uint64_t>(run.iterations),
-                                     &context, context.value ? 1 : 0);
+                                     context.data(), context.size());
         std::unique_ptr<char, void (*)(void *)> json(
             described ? telem_snapshot_to_json(snapshot.get(), nullptr) : nullptr, std::free);
         if (!json)
@@ -262,6 +294,7 @@ class Reporter : public benchmark::BenchmarkReporter
     benchmark::BenchmarkReporter *display = benchmark::CreateDefaultDisplayReporter();
     const char *command = nullptr;
     std::string last_written;
+    std::map<std::string, std::map<Place, size_t>> places;
 };
 
 } // namespace benchmark_detail

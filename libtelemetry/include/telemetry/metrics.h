@@ -83,10 +83,10 @@ static inline void telem_counter_add_inline(telem_counter counter, uint64_t amou
 #else
     uint64_t *cell = TELEM_CELL(counter.id);
 
-    if (__builtin_expect(!!cell, 1))
+    if (__builtin_expect(TELEM_IS_PLAIN(cell), 1))
         telem_cell_add(cell, amount);
     else if (counter.id)
-        telem_counter_add(counter, amount);
+        telem_inline_counter_add(counter.id, amount, cell);
 #endif
 }
 

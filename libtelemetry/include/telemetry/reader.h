@@ -14,6 +14,7 @@
 #define TELEM_READER_H
 
 #include <telemetry/reader/cursor.h>
+#include <telemetry/reader/metric.h>
 #include <telemetry/reader/snapshot.h>
 #include <telemetry/reader/target.h>
 

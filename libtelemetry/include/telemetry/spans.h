@@ -16,10 +16,13 @@ typedef struct telem_span {
 } telem_span;
 
 /*
- * Add to a telem_span_kind for a span that may end on any thread. It has a parent, but is nobody's
- * parent and is not listed among the open spans.
+ * Add to a telem_span_kind for a span that may end on any thread. It encloses only what a thread
+ * does that has entered it: see telem_context_enter(). A rule on open spans sees it only by name.
  */
 #define TELEM_SPAN_DETACHED 0x4u
+
+/* The same for a span that is detached only because its code may pause. Every rule sees it. */
+#define TELEM_SPAN_ASYNC 0x24u
 
 /*
  * Opens a span of kind function on this thread. With the zero handle, and so with recording off,
@@ -27,7 +30,7 @@ typedef struct telem_span {
  */
 TELEM_API telem_span telem_span_begin(telem_timer timer);
 
-/* The same with `flags`: a telem_span_kind, and perhaps TELEM_SPAN_DETACHED. */
+/* The same with `flags`: a telem_span_kind, and perhaps TELEM_SPAN_DETACHED or _ASYNC. */
 TELEM_API telem_span telem_span_begin_as(telem_timer timer, unsigned flags);
 
 /*
@@ -47,6 +50,10 @@ TELEM_API bool telem_span_end(telem_span *span);
 /* As telem_span_end(), but the record bears `label`. */
 TELEM_API bool telem_mark_end(telem_span *span, const char *label);
 
+/* As telem_span_end(), for one that is found to have ended at `end_ns`, between its begin and now.
+ */
+TELEM_API bool telem_span_end_at(telem_span *span, uint64_t end_ns);
+
 /* Ends a span and records nothing. */
 TELEM_API void telem_span_cancel(telem_span *span);
 
@@ -56,7 +63,7 @@ TELEM_API void telem_mark_instant(const char *label);
 /* The time since the begin, or TELEM_UNKNOWN if the span has ended or is of an earlier session. */
 TELEM_API uint64_t telem_span_elapsed_ns(const telem_span *span);
 
-/* The id of this thread's innermost open span, or 0. */
+/* The id of the innermost span that this thread has open or has entered, or 0. */
 TELEM_API uint64_t telem_span_current(void);
 
 /*
@@ -70,14 +77,54 @@ TELEM_API uint64_t telem_span_path(void);
 #define TELEM_PATH_LOST UINT64_C(1)
 
 /*
+ * The inside of a span, as a value to copy. It stays valid on every thread of this process, also
+ * after the span has ended. {0, 0} is outside any span, and {0, TELEM_PATH_LOST} is unknown.
+ */
+typedef struct telem_context {
+    uint64_t span; /* as of telem_span_current() */
+    uint64_t path; /* as of telem_span_path() */
+} telem_context;
+
+/* A thread's stay in a context. All zero if nothing is recorded. */
+typedef struct telem_entry {
+    uint64_t opaque[2];
+} telem_entry;
+
+/* Where this thread is now. */
+TELEM_API telem_context telem_context_current(void);
+
+/*
+ * The inside of an open span. Any thread may ask for a detached one. The path is unknown for a span
+ * that has ended, and for another thread's that is not detached.
+ */
+TELEM_API telem_context telem_span_context(const telem_span *span);
+
+/*
+ * Until it leaves, this thread is in `context` instead of where it was: what it records lies in
+ * that path, and its spans have that parent. Entries nest, and count towards the limit of depth,
+ * past which the path is unknown. Wait-free after the thread's first span or entry.
+ */
+TELEM_API telem_entry telem_context_enter(telem_context context);
+
+/*
+ * Ends an entry, in any order with other entries and spans. Wait-free. For one that has ended or is
+ * another thread's, it only counts an error.
+ */
+TELEM_API void telem_context_leave(telem_entry entry);
+
+/*
  * Begins a new session for all threads; the first starts by itself. `label` may be NULL. Takes a
  * lock, and 32 bytes of the segment for good. Returns 0 or -errno.
  */
 TELEM_API int telem_session_begin(const char *label);
 
+/* Not for programs. Two guards call these, which do not repeat their work: `span` is not NULL. */
+TELEM_API telem_span telem_inline_span_begin(size_t timer);
+TELEM_API bool telem_inline_span_end(telem_span *span);
+
 #ifndef TELEM_NO_INLINE
-TELEM_GUARD_RESULT(telem_span, telem_span_begin, (telem_timer timer), (timer), timer.id,
-                   {0, 0, 0, {0, 0}})
+TELEM_GUARD_TO(telem_inline_span_begin, telem_span, telem_span_begin, (telem_timer timer),
+               (timer.id), timer.id, {0, 0, 0, {0, 0}})
 #define telem_span_begin telem_span_begin_inline
 TELEM_GUARD_RESULT(telem_span, telem_span_begin_as, (telem_timer timer, unsigned flags),
                    (timer, flags), timer.id, {0, 0, 0, {0, 0}})
@@ -85,11 +132,15 @@ TELEM_GUARD_RESULT(telem_span, telem_span_begin_as, (telem_timer timer, unsigned
 TELEM_GUARD_RESULT(telem_span, telem_mark_begin, (const char *label, unsigned flags),
                    (label, flags), TELEM_IS_ON, {0, 0, 0, {0, 0}})
 #define telem_mark_begin telem_mark_begin_inline
-TELEM_GUARD_RESULT(bool, telem_span_end, (telem_span * span), (span), span && span->id, false)
+TELEM_GUARD_TO(telem_inline_span_end, bool, telem_span_end, (telem_span * span), (span),
+               span && span->id, false)
 #define telem_span_end telem_span_end_inline
 TELEM_GUARD_RESULT(bool, telem_mark_end, (telem_span * span, const char *label), (span, label),
                    span && span->id, false)
 #define telem_mark_end telem_mark_end_inline
+TELEM_GUARD_RESULT(bool, telem_span_end_at, (telem_span * span, uint64_t end_ns), (span, end_ns),
+                   span && span->id, false)
+#define telem_span_end_at telem_span_end_at_inline
 TELEM_GUARD(telem_span_cancel, (telem_span * span), (span), span && span->id)
 #define telem_span_cancel telem_span_cancel_inline
 TELEM_GUARD(telem_mark_instant, (const char *label), (label), TELEM_IS_ON)
@@ -101,6 +152,16 @@ TELEM_GUARD_RESULT(uint64_t, telem_span_current, (void), (), TELEM_IS_ON, 0)
 #define telem_span_current telem_span_current_inline
 TELEM_GUARD_RESULT(uint64_t, telem_span_path, (void), (), TELEM_IS_ON, 0)
 #define telem_span_path telem_span_path_inline
+TELEM_GUARD_RESULT(telem_context, telem_context_current, (void), (), TELEM_IS_ON, {0, 0})
+#define telem_context_current telem_context_current_inline
+TELEM_GUARD_RESULT(telem_context, telem_span_context, (const telem_span *span), (span), TELEM_IS_ON,
+                   {0, 0})
+#define telem_span_context telem_span_context_inline
+TELEM_GUARD_RESULT(telem_entry, telem_context_enter, (telem_context context), (context),
+                   TELEM_IS_ON, {{0, 0}})
+#define telem_context_enter telem_context_enter_inline
+TELEM_GUARD(telem_context_leave, (telem_entry entry), (entry), entry.opaque[0])
+#define telem_context_leave telem_context_leave_inline
 TELEM_GUARD_RESULT(int, telem_session_begin, (const char *label), (label), TELEM_IS_ON, 0)
 #define telem_session_begin telem_session_begin_inline
 #endif

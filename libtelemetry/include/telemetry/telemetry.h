@@ -15,6 +15,7 @@
 
 #include <telemetry/kernels.h>
 #include <telemetry/metrics.h>
+#include <telemetry/sites.h>
 #include <telemetry/spans.h>
 #include <telemetry/types.h>
 
@@ -41,7 +42,7 @@ typedef struct telem_options {
     uint64_t record_ring_bytes; /* TELEM_RECORD_RING_BYTES: 512 KiB a thread */
     uint64_t max_span_depth;    /* TELEM_MAX_SPAN_DEPTH: 64 */
     uint64_t max_storages;      /* TELEM_MAX_STORAGES: 65,536 live at once */
-    uint64_t max_rows;          /* TELEM_MAX_ROWS: 8,192 by span and by shape; its 0 means none */
+    uint64_t max_rows;          /* TELEM_MAX_ROWS: 8,192 each by span, shape and site; 0 is none */
 } telem_options;
 
 #define TELEM_OPTIONS_INIT                                                                         \
@@ -56,6 +57,13 @@ typedef struct telem_options {
  * other sizes, another directory, another job or access for the group.
  */
 TELEM_API int telem_init(const char *name, const telem_options *options);
+
+/*
+ * Sets the rank of this process and its later forks, and the number of ranks (0 if unknown), at any
+ * time. It overrides the launcher's variables, and TELEM_RANK and TELEM_WORLD_SIZE override it. It
+ * makes no segment. Returns 0 or -errno; -EINVAL unless the rank is below the size.
+ */
+TELEM_API int telem_set_rank(uint64_t rank, uint64_t world_size);
 
 /*
  * 0, or as -errno why nothing is exported: -ECANCELED under TELEM_OFF=1, -ENOSYS under
@@ -73,6 +81,9 @@ TELEM_API void telem_thread_name(uint32_t tid, const char *name);
 TELEM_GUARD_RESULT(int, telem_init, (const char *name, const telem_options *options),
                    (name, options), 1, 0)
 #define telem_init telem_init_inline
+TELEM_GUARD_RESULT(int, telem_set_rank, (uint64_t rank, uint64_t world_size), (rank, world_size), 1,
+                   0)
+#define telem_set_rank telem_set_rank_inline
 TELEM_GUARD_RESULT(int, telem_status, (void), (), 1, -ENOSYS)
 #define telem_status telem_status_inline
 TELEM_GUARD_RESULT(uint64_t, telem_now_ns, (void), (), 1, 0)

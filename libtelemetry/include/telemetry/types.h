@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define TELEM_VERSION_MAJOR 1
-#define TELEM_VERSION_MINOR 1
+#define TELEM_VERSION_MAJOR 2
+#define TELEM_VERSION_MINOR 0
 #define TELEM_VERSION_PATCH 0
 
 /* An absent time, size, device or stream. */

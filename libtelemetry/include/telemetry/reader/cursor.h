@@ -83,6 +83,9 @@ TELEM_EXPORT int telem_cursor_poll(telem_cursor *cursor, telem_error *error);
  */
 TELEM_EXPORT const telem_record *telem_cursor_next(telem_cursor *cursor);
 
+/* Goes back to before the batch's first record. */
+TELEM_EXPORT void telem_cursor_rewind(telem_cursor *cursor);
+
 /* The record's field `key`, or NULL. */
 TELEM_EXPORT const telem_field *telem_record_field(const telem_record *record, const char *key);
 

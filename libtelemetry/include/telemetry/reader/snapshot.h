@@ -2,71 +2,13 @@
 #ifndef TELEM_READER_SNAPSHOT_H
 #define TELEM_READER_SNAPSHOT_H
 
+#include <telemetry/reader/metric.h>
 #include <telemetry/reader/target.h>
 
 TELEM_BEGIN_DECLS
 
 /* Owns all that its calls return. Any number of threads may read one. */
 typedef struct telem_snapshot telem_snapshot;
-
-typedef enum telem_kind {
-    TELEM_KIND_COUNTER,
-    TELEM_KIND_GAUGE,
-    TELEM_KIND_TIMER,
-    TELEM_KIND_KERNEL,
-    TELEM_KIND_OP /* only from telem_snapshot_op() and the lookups */
-} telem_kind;
-
-typedef struct telem_bucket {
-    uint64_t lowest_ns;
-    uint64_t highest_ns;
-    uint64_t count;
-} telem_bucket;
-
-/* The part of a metric's totals that lay inside one path of spans, or had one shape. */
-typedef struct telem_row {
-    const char *const *path; /* the timers of the open spans, outermost first */
-    size_t depth;            /* 0: outside any span */
-    const telem_value *shape;
-    size_t shape_count;
-    bool is_null;   /* what is unknown or past the limit of rows; it has no path or shape */
-    uint64_t value; /* counters */
-    uint64_t count; /* the other kinds, as is the rest */
-    uint64_t timed_count;
-    uint64_t total_ns;
-} telem_row;
-
-/* Throughout, what is unknown or unset is NULL, TELEM_UNKNOWN or NaN. */
-typedef struct telem_metric {
-    telem_kind kind;
-    const char *name;
-    const telem_label *labels; /* sorted by key */
-    size_t label_count;
-    const char *precision; /* kernels and ops */
-    const char *unit;
-    const char *help;
-    bool higher_is_better;
-    bool saturating;
-    telem_combine combine;
-    uint64_t value;       /* counters */
-    double level;         /* gauges */
-    uint64_t count;       /* timers, kernels and ops, as are the next four */
-    uint64_t timed_count; /* those with a duration */
-    uint64_t total_ns;
-    const telem_bucket *buckets; /* non-empty ones, ascending */
-    size_t bucket_count;
-    /*
-     * NULL if the metric has no such rows: a plain counter, an old file, rows switched off. Rows
-     * are sorted by path or shape, with the null row last, and those that are 0 are left out.
-     */
-    const telem_row *by_span;
-    size_t by_span_count;
-    const telem_row *by_shape;
-    size_t by_shape_count;
-    bool detached; /* a timer that has had a detached span, which is in no path */
-    /* From JSON that has no buckets: its p50_ns, p90_ns and p99_ns. Otherwise NULL. */
-    const uint64_t *stated_ns;
-} telem_metric;
 
 typedef struct telem_launch_record {
     const char *kernel;
@@ -83,6 +25,7 @@ typedef struct telem_launch_record {
     size_t tuning_count;
     const telem_label *labels; /* of its kernel */
     size_t label_count;
+    const char *process_id; /* in joined copies, whose hosts use the same PIDs; else NULL */
 } telem_launch_record;
 
 typedef struct telem_submission {
@@ -93,17 +36,28 @@ typedef struct telem_submission {
     uint32_t tid;
     const telem_range *ranges;
     size_t range_count;
+    const char *process_id; /* as a launch's */
 } telem_submission;
 
+/* Those of a process come thread by thread, outermost first; then its detached ones, oldest first.
+ */
 typedef struct telem_open_span {
-    const char *name; /* its timer's, or a mark's label; NULL for a mark that has none */
+    const char *name;       /* its timer's, or a mark's label; NULL for a mark that has none */
+    const char *process_id; /* as a launch's */
     uint32_t pid;
-    uint32_t tid;
-    uint32_t depth;
+    uint32_t tid;   /* that began it */
+    uint32_t depth; /* among that thread's; 0 if it is detached */
     telem_span_kind kind;
     uint64_t id;
     uint64_t start_ns;
     uint64_t elapsed_ns;
+    uint64_t parent; /* the id of the span that it lies in, or 0 */
+    const char *const
+        *path; /* the timers around it and its own, outermost first; NULL if unknown */
+    size_t path_depth;
+    const char *site; /* the line of Python that began it, or NULL */
+    bool detached;
+    bool is_async; /* detached only because its code may pause: see TELEM_SPAN_ASYNC */
 } telem_open_span;
 
 /* A thread that has recorded and not ended, or that was there when its process ended. */
@@ -114,6 +68,11 @@ typedef struct telem_thread {
     const char *last_kernel;     /* launched or submitted last, whatever the window */
     uint64_t last_kernel_age_ns; /* how long ago */
     uint64_t last_record_ns;     /* its newest launch, record or open span */
+    /* Snapshot JSON lacks these three. */
+    const char *last_span;  /* the timer of the one that it ended last; NULL if that is unknown */
+    uint64_t last_parent;   /* the id of the span that this lay in, or 0 */
+    uint64_t busy_ns;       /* its timers' total, with that of threads that had its lane before */
+    const char *process_id; /* as a launch's */
 } telem_thread;
 
 /* Recording calls that failed for one cause, such as "name_too_long". */
@@ -151,6 +110,7 @@ typedef struct telem_summary {
     uint64_t wall_ns; /* from JSON: the three of its "run", which is not written out again */
     uint64_t cpu_ns;
     uint64_t peak_memory_bytes;
+    uint64_t folded_processes; /* ended members that are in the figures, and not listed singly */
 } telem_summary;
 
 #define TELEM_DEFAULT_WINDOW "default"
@@ -163,8 +123,14 @@ typedef struct telem_summary {
 #define TELEM_TAKE_NO_LAUNCHES 0x4u
 /* Neither list nor count them, which spares copying the rings. Threads and open spans stay. */
 #define TELEM_TAKE_NO_EVENTS 0x8u
-/* Leave `by_span` and `by_shape` NULL. Not for a reset. */
+/* Give no metric any rows. Not for a reset. */
 #define TELEM_TAKE_NO_ROWS 0x10u
+/* List no kernels, ops or rows, which a sum or difference of it still has. Only with no window. */
+#define TELEM_TAKE_FOR_SUM 0x20u
+/* List no gauges, also in a sum or difference of it. */
+#define TELEM_TAKE_NO_GAUGES 0x40u
+/* List no kernels, ops or rows, and spare reading them. Not for a reset, a sum or a difference. */
+#define TELEM_TAKE_NO_KERNELS 0x80u
 
 /*
  * The figures since `window` was last reset, summed over the reader's processes. With `window` NULL
@@ -173,10 +139,26 @@ typedef struct telem_summary {
 TELEM_EXPORT telem_snapshot *telem_snapshot_take(telem_reader *reader, const char *window,
                                                  unsigned flags, telem_error *error);
 
+/*
+ * The same for the processes of one rank, of which there may be none. Not for a reset. It counts
+ * all of the job's dropped processes, since their ranks are not known.
+ */
+TELEM_EXPORT telem_snapshot *telem_snapshot_take_rank(telem_reader *reader, uint64_t rank,
+                                                      const char *window, unsigned flags,
+                                                      telem_error *error);
+
 /* The same for one process, by its index in telem_reader_process(). It counts none as dropped. */
 TELEM_EXPORT telem_snapshot *telem_snapshot_take_process(telem_reader *reader, size_t index,
                                                          const char *window, unsigned flags,
                                                          telem_error *error);
+
+/*
+ * The same with no window, and quicker if `earlier` is a snapshot of that process alone from this
+ * reader: of the histograms it reads only what has changed since. `earlier` may be NULL.
+ */
+TELEM_EXPORT telem_snapshot *telem_snapshot_take_again(telem_reader *reader, size_t index,
+                                                       const telem_snapshot *earlier,
+                                                       unsigned flags, telem_error *error);
 
 /*
  * Resets the window of a snapshot taken TELEM_TAKE_FOR_RESET: the next starts at exactly the values
@@ -188,15 +170,19 @@ TELEM_EXPORT int telem_snapshot_commit(telem_snapshot *snapshot, telem_error *er
 /* Starts `window` afresh, discarding its figures. */
 TELEM_EXPORT int telem_reader_reset(telem_reader *reader, const char *window, telem_error *error);
 
+/* Returns the snapshot, which now lasts until one more telem_snapshot_free(). Any thread. */
+TELEM_EXPORT telem_snapshot *telem_snapshot_hold(telem_snapshot *snapshot);
+
 /* NULL is ignored. A window that was locked and not committed stays as it was. */
 TELEM_EXPORT void telem_snapshot_free(telem_snapshot *snapshot);
 
 /*
  * What was recorded between two snapshots, process by process: one that `earlier` lacks counts from
- * zero, and one that `later` lacks is left out, and dropped if it was running. Gauges, open spans
- * and threads are those of `later`. Snapshots from JSON hold only sums: with one of them no reset
- * may lie in between and no process be missing from `later`, and the result lists no launches or
- * submissions.
+ * zero, and one that `later` lacks is left out, and dropped if it was running. If the past of its
+ * job and rank has grown, it has moved there and counts once; those that the past cannot hold are
+ * dropped. Gauges, open spans and threads are those of `later`. Snapshots from JSON hold only sums:
+ * with one of them no reset may lie in between and no process be missing from `later`, and the
+ * result lists no launches or submissions.
  */
 TELEM_EXPORT telem_snapshot *telem_snapshot_diff(const telem_snapshot *later,
                                                  const telem_snapshot *earlier, telem_error *error);
@@ -213,8 +199,9 @@ TELEM_EXPORT telem_snapshot *telem_snapshot_sum(const telem_snapshot *const *sna
 /*
  * Keeps the metrics, ops, launches and open spans whose name matches one of the fnmatch(3) `globs`,
  * and the submissions if "submissions" does. With no globs it does nothing. An incomplete snapshot
- * stays so. It changes the snapshot in place, so pointers to its items no longer hold, and no other
- * thread may be reading it.
+ * stays so, and counters of bytes keep the metrics that tell of hidden ones. It changes the
+ * snapshot in place, so pointers to its items no longer hold, and no other thread may be reading
+ * it.
  */
 TELEM_EXPORT void telem_snapshot_filter(telem_snapshot *snapshot, const char *const *globs,
                                         size_t glob_count);
@@ -278,21 +265,6 @@ telem_snapshot_find_kernel(const telem_snapshot *snapshot, const char *name, con
 TELEM_EXPORT const telem_metric *telem_snapshot_lookup(const telem_snapshot *snapshot,
                                                        const telem_metric *key);
 
-/* Orders rows as snapshots do; 0 means the same path or shape. */
-TELEM_EXPORT int telem_row_compare(const telem_row *left, const telem_row *right);
-
-/*
- * Orders metrics as snapshots do; 0 means that they are the same metric. It reads only the kind,
- * name, labels and precision, so you may fill in a metric yourself.
- */
-TELEM_EXPORT int telem_metric_compare(const telem_metric *left, const telem_metric *right);
-
-/*
- * The nearest-rank `percent` (0 to 100) to within 3.2 %, or TELEM_UNKNOWN with no samples. It reads
- * only the buckets.
- */
-TELEM_EXPORT uint64_t telem_metric_percentile(const telem_metric *metric, double percent);
-
 /* For a counter X_hits with a counter X_misses of the same labels: hits over both. Else NaN. */
 TELEM_EXPORT double telem_snapshot_hit_rate(const telem_snapshot *snapshot,
                                             const telem_metric *hits);
@@ -306,6 +278,14 @@ TELEM_EXPORT char *telem_snapshot_to_json(const telem_snapshot *snapshot, telem_
  */
 TELEM_EXPORT telem_snapshot *telem_snapshot_from_json(const char *text, size_t length,
                                                       size_t *consumed, telem_error *error);
+
+/*
+ * A snapshot that holds only these gauges, for figures that something else measured. `incomplete`,
+ * unless NULL, is the name of a cause. The strings are copied.
+ */
+TELEM_EXPORT telem_snapshot *telem_snapshot_from_gauges(const char *const *names,
+                                                        const double *levels, size_t count,
+                                                        const char *incomplete, telem_error *error);
 
 /*
  * Writes `text` as a JSON string, quotes included, with snprintf()'s contract; NULL gives null. A
