@@ -21,14 +21,14 @@ struct dropped_reset {
  * Describes a reset of the job's window, and returns how many it would take out of it. A missing
  * member may be of any rank, so each rank that is selected has a baseline of its own.
  */
-static uint64_t describe(const telem_reader *reader, const struct tally *tally, const char *window,
-                         struct dropped_reset *reset)
+static uint64_t describe(const telem_reader *reader, const struct known_job *job,
+                         const char *window, struct dropped_reset *reset)
 {
     struct shm_file file = {(uint32_t)(reader->selection.rank + 1), shm_job_hash(window),
-                            tally->job};
+                            job->hash};
     char name[SHM_FILE_NAME_BYTES];
     struct stat baseline;
-    uint64_t gone = tally->missing - tally->may_run;
+    uint64_t gone = job->missing - job->may_run;
 
     if (!gone || !window || !reader->directory)
         return gone;
@@ -42,13 +42,13 @@ static uint64_t describe(const telem_reader *reader, const struct tally *tally, 
 
 uint64_t dropped_processes(const telem_reader *reader, const char *window)
 {
-    const struct tally *tallies = reader->tallies.items;
+    const struct known_job *jobs = reader->jobs.items;
     struct dropped_reset unused;
-    uint64_t sum = 0;
+    uint64_t sum = shm_saturating_sum(reader->added_dropped, reader->copies.dropped_processes);
 
-    for (size_t i = 0; i < reader->tallies.count; i++)
-        sum = shm_saturating_sum(sum, tallies[i].may_run +
-                                          describe(reader, &tallies[i], window, &unused));
+    for (size_t i = 0; i < reader->jobs.count; i++)
+        sum =
+            shm_saturating_sum(sum, jobs[i].may_run + describe(reader, &jobs[i], window, &unused));
     return sum;
 }
 
@@ -57,17 +57,22 @@ uint64_t telem_reader_dropped_processes(const telem_reader *reader)
     return dropped_processes(reader, NULL);
 }
 
+void telem_reader_add_dropped_processes(telem_reader *reader, uint64_t count)
+{
+    reader->added_dropped = shm_saturating_sum(reader->added_dropped, count);
+}
+
 bool dropped_note(const telem_reader *reader, const char *window, struct arena *arena,
                   struct dropped_reset **reset)
 {
-    const struct tally *tallies = reader->tallies.items;
+    const struct known_job *jobs = reader->jobs.items;
 
     *reset = NULL;
-    for (size_t i = 0; reader->directory && window && i < reader->tallies.count; i++) {
+    for (size_t i = 0; reader->directory && window && i < reader->jobs.count; i++) {
         struct dropped_reset added;
 
         added.next = *reset;
-        if (describe(reader, &tallies[i], window, &added) &&
+        if (describe(reader, &jobs[i], window, &added) &&
             !(*reset = arena_copy(arena, &added, 1, sizeof(added))))
             return false;
     }

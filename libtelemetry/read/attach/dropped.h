@@ -6,16 +6,6 @@
 
 #include "../base/arena.h"
 
-/* What the last refresh found of one job. */
-struct tally {
-    uint64_t job;       /* its hash */
-    uint64_t published; /* by its ledger */
-    uint64_t failed;    /* by its ledger, and by the files that such members left instead */
-    uint64_t listed;    /* files with the name of a segment, readable or not */
-    uint64_t missing;
-    uint64_t may_run; /* of those: the ones without a segment, or with one that cannot be read */
-};
-
 /* Those since `window` was last reset, and those that may still run; with NULL, all. */
 uint64_t dropped_processes(const telem_reader *reader, const char *window);
 

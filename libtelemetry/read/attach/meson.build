@@ -1,2 +1,3 @@
-reader_sources += files('attach.c', 'cleanup.c', 'directory.c', 'dropped.c', 'ledgers.c', 'reader.c',
-  'scan.c', 'segment.c', 'segment_open.c', 'selection.c', 'self.c')
+reader_sources += files('attach.c', 'claims.c', 'clocks.c', 'directory.c', 'dropped.c', 'folder.c',
+  'hold.c', 'jobs.c', 'join.c', 'maps.c', 'pasts.c', 'reader.c', 'refresh.c', 'roll.c', 'runs.c',
+  'scan.c', 'segment.c', 'segment_open.c', 'segment_state.c', 'selection.c', 'spool.c')

@@ -6,7 +6,8 @@
 #include <string.h>
 
 #include "../base/error.h"
-#include "ledgers.h"
+#include "pasts.h"
+#include "segment_open.h"
 #include "shm/directory.h"
 
 struct scan {
@@ -29,7 +30,9 @@ static bool is_companion(const char *name)
 
     return shm_file_parse(name, SHM_WINDOWS_SUFFIX, &file) ||
            shm_file_parse(name, SHM_NEW_SUFFIX, &file) ||
-           shm_job_file_parse(name, SHM_HOLD_SUFFIX) || shm_job_of_accounts(name);
+           shm_file_parse(name, SHM_FORKS_SUFFIX, &file) ||
+           shm_job_file_parse(name, SHM_HOLD_SUFFIX) || shm_job_file_parse(name, SHM_PAST_SUFFIX) ||
+           shm_job_file_parse(name, SHM_NAME_SUFFIX) || shm_job_of_accounts(name);
 }
 
 static bool is_known(const struct scan *scan, uint64_t id, const char *path)
@@ -78,21 +81,31 @@ static int look_at(struct scan *scan, const char *name, const struct shm_file *f
     return status;
 }
 
+static void scan_segment(struct scan *scan, const char *name, const struct shm_file *file)
+{
+    struct known_job *job = reader_job(scan->reader, file->job);
+
+    if (job && pasts_hold(job, file->id))
+        return;
+    if (!job && !scan->all && !selection_may_mean(&scan->reader->selection, file))
+        return;
+    if (look_at(scan, name, file) != -ENOENT && job)
+        job->listed++;
+}
+
 static bool scan_entry(const char *name, void *context)
 {
     struct scan *scan = context;
     struct shm_file file;
-    struct tally *tally;
 
     if (shm_file_parse(name, SHM_SEGMENT_SUFFIX, &file)) {
-        if ((scan->all || selection_may_mean(&scan->reader->selection, &file)) &&
-            look_at(scan, name, &file) != -ENOENT &&
-            (tally = ledgers_tally(scan->reader, file.job)))
-            tally->listed++;
+        scan_segment(scan, name, &file);
     } else if (shm_file_parse(name, SHM_FAILED_SUFFIX, &file)) {
-        if ((tally = ledgers_tally(scan->reader, file.job)))
-            tally->failed++;
-    } else if (!is_companion(name)) {
+        struct known_job *job = reader_job(scan->reader, file.job);
+
+        if (job)
+            job->marked_failed++;
+    } else if (!is_companion(name) && scan->reader->selection.kind != TARGET_NONE) {
         look_at(scan, name, NULL);
     }
     return !scan->status;

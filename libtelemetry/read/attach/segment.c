@@ -1,4 +1,4 @@
-/* Checked access to a mapped segment, and the state of its process. */
+/* Mapping a segment, and checked access to it. */
 #include "segment.h"
 
 #include <fcntl.h>
@@ -10,10 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../base/clock.h"
 #include "../base/error.h"
 #include "../base/guard.h"
-#include "../decode/catalog.h"
-#include "../decode/lanes.h"
 #include "shm/directory.h"
 
 enum { STAT_BLOCK_BYTES = 512, ALWAYS_SPARE = 16, ROOM_TO_GROW = 64 << 10 };
@@ -54,13 +53,43 @@ static void give_back(const struct segment *segment, int fd)
         close(fd);
 }
 
+/* Half of the usual vm.max_map_count. Past it, what has ended is read into the heap instead. */
+enum { MOST_MAPPINGS = 32768 };
+
+/* Of all readers in the process. */
+static size_t mapping_count;
+
+static int copy_into_heap(struct segment *segment, int fd, uint64_t offset, uint64_t used)
+{
+    struct mapping *copy = malloc(sizeof(*copy));
+    void *bytes = malloc(used);
+    int status = copy && bytes ? 0 : -ENOMEM;
+
+    if (!status && pread(fd, bytes, used, (off_t)offset) != (ssize_t)used)
+        status = -EIO;
+    if (status) {
+        free(copy);
+        free(bytes);
+        return status;
+    }
+    *copy = (struct mapping){.start = bytes, .size = used};
+    segment->mappings = copy;
+    segment->header = bytes;
+    segment->size = used;
+    segment->is_copied = true;
+    return 0;
+}
+
 int segment_map(struct segment *segment, int fd, uint64_t offset, uint64_t used)
 {
     bool grows = !segment->saved && segment->process.state == TELEM_STATE_RUNNING;
     uint64_t wanted = grows ? 2 * used + ROOM_TO_GROW : used;
     uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
-    struct mapping *added = malloc(sizeof(*added));
 
+    if (!grows && !segment->mappings && load_relaxed(&mapping_count) >= MOST_MAPPINGS)
+        return copy_into_heap(segment, fd, offset, used);
+
+    struct mapping *added = malloc(sizeof(*added));
     if (!added)
         return -ENOMEM;
     added->older = segment->mappings;
@@ -76,6 +105,7 @@ int segment_map(struct segment *segment, int fd, uint64_t offset, uint64_t used)
         free(added);
         return status;
     }
+    add_relaxed(&mapping_count, 1);
     /* A core dump of the reader would otherwise fill the holes. */
     madvise(added->start, added->size, MADV_DONTDUMP);
     /* The guard must know the mapping before anything touches it. */
@@ -85,6 +115,21 @@ int segment_map(struct segment *segment, int fd, uint64_t offset, uint64_t used)
     return 0;
 }
 
+void segment_unmap(struct segment *segment)
+{
+    for (struct mapping *each = segment->mappings, *older; each; each = older) {
+        older = each->older;
+        if (segment->is_copied) {
+            free(each->start);
+        } else {
+            munmap(each->start, each->size);
+            __atomic_fetch_sub(&mapping_count, 1, __ATOMIC_RELAXED);
+        }
+        free(each);
+    }
+    segment->mappings = NULL;
+}
+
 int segment_fail_mapping(const struct segment *segment, int status, telem_error *error)
 {
     errno = -status;
@@ -92,8 +137,8 @@ int segment_fail_mapping(const struct segment *segment, int status, telem_error 
         return status == -ENOMEM ? fail_memory(error)
                                  : fail_system(error, "map", segment->process.path);
     return FAIL(error, status,
-                "cannot map %s: out of address space; raise 'ulimit -v' or, for a job of tens of "
-                "thousands, vm.max_map_count",
+                "cannot map %s: out of address space; raise 'ulimit -v' or, with tens of "
+                "thousands of live processes, vm.max_map_count",
                 segment->process.path);
 }
 
@@ -110,8 +155,9 @@ bool segment_raise_limit(struct segment *segment)
      * Reading a hole of a tmpfs through a mapping would allocate it. On a disk that does no harm.
      */
     off_t hole = fd < 0 || segment->on_disk ? -1 : lseek(fd, (off_t)segment->limit, SEEK_HOLE);
-    bool sound =
-        used > segment->limit && used <= segment->size && (hole < 0 || (uint64_t)hole >= used);
+    bool is_backed = hole < 0 || (uint64_t)hole >= used ||
+                     load_relaxed(&segment->header->flags) & SHM_FLAG_RINGS_GONE;
+    bool sound = used > segment->limit && used <= segment->size && is_backed;
     bool mapped = sound && (used <= segment->mappings->size || !segment_map(segment, fd, 0, used));
 
     give_back(segment, fd);
@@ -168,62 +214,62 @@ int segment_guarded(struct segment *segment, int (*body)(void *context), void *c
 
 void segment_forget_pages(const struct segment *segment)
 {
+    if (segment->is_copied)
+        return;
     for (const struct mapping *each = segment->mappings; each; each = each->older)
         madvise(each->start, each->size, MADV_DONTNEED);
 }
 
 uint64_t segment_now_ns(const struct segment *segment)
 {
-    struct timespec now;
-
-    if (segment->clock_stopped || clock_gettime(CLOCK_MONOTONIC, &now))
-        return segment->process.now_ns;
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+    return segment->clock_stopped ? segment->process.now_ns : clock_ns(CLOCK_MONOTONIC);
 }
 
-struct update {
-    struct segment *segment;
-    int live; /* 1, 0, or -errno if the file cannot be asked */
-    struct list buffer;
+bool segment_has_its_name(const struct segment *segment)
+{
+    struct stat file;
+
+    return stat(segment->process.path, &file) == 0 ? is_same_file(segment, &file) : errno != ENOENT;
+}
+
+size_t segment_folder_length(const struct segment *segment)
+{
+    return (size_t)(basename(segment->process.path) - segment->process.path);
+}
+
+struct end_reading {
+    const struct segment *segment;
+    struct segment_end end;
 };
 
-static int read_header(void *context)
+static int read_end(void *context)
 {
-    struct update *update = context;
-    struct segment *segment = update->segment;
-    const struct shm_header *header = segment->header;
-    telem_process *process = &segment->process;
-    /* Acquire: a reference must not be seen before its string. */
-    shm_ref name = load_acquire(&header->name);
-    uint64_t exit_ns = load_acquire(&header->exit_ns);
+    struct end_reading *reading = context;
 
-    if (!catalog_string(segment, name, &process->name) ||
-        !catalog_string(segment, load_acquire(&header->job), &process->job))
-        return segment_failure(segment);
-    if (!process->name)
-        process->name = "";
-    /* Another boot's clock says nothing about this one's: its time ends with its newest record. */
-    if (segment->clock_stopped && !process->now_ns) {
-        process->now_ns = process->start_ns;
-        if (!lanes_sync(segment) || !lanes_newest(segment, &update->buffer, &process->now_ns))
-            return segment_failure(segment);
-    }
-    process->memory_partial = load_relaxed(&header->flags) & SHM_FLAG_MEMORY_PARTIAL;
-    if (!segment->saved && (update->live == 0 || (update->live < 0 && exit_ns)))
-        process->state = exit_ns ? TELEM_STATE_EXITED : TELEM_STATE_DEAD;
-    process->now_ns =
-        process->state == TELEM_STATE_EXITED && exit_ns ? exit_ns : segment_now_ns(segment);
+    reading->end.has_exited = load_relaxed(&reading->segment->header->exit_ns) != 0;
+    reading->end.flags = load_relaxed(&reading->segment->header->flags);
     return 0;
+}
+
+struct segment_end segment_read_end(struct segment *segment)
+{
+    struct end_reading reading = {.segment = segment};
+
+    segment_guarded(segment, read_end, &reading, NULL);
+    return reading.end;
 }
 
 int segment_examine(struct segment *segment)
 {
     bool running = segment->process.state == TELEM_STATE_RUNNING;
     int fd = running ? borrow_descriptor(segment) : -1;
-    int live = fd >= 0 ? shm_file_is_live(fd) : running ? fd : 0;
+    int live = running ? fd : 0;
     struct stat file;
-    int status = fd >= 0 ? fstat(fd, &file) : stat(segment->process.path, &file);
 
+    if (fd >= 0)
+        live = shm_file_is_live(fd);
+
+    int status = fd >= 0 ? fstat(fd, &file) : stat(segment->process.path, &file);
     if (status == 0 && is_same_file(segment, &file)) {
         segment->unlinked = file.st_nlink == 0;
         segment->process.used_bytes = (uint64_t)file.st_blocks * STAT_BLOCK_BYTES;
@@ -239,29 +285,20 @@ int segment_examine(struct segment *segment)
     return live;
 }
 
-static int map_late(struct segment *segment, telem_error *error)
+int segment_map_late(struct segment *segment, telem_error *error)
 {
     int fd = borrow_descriptor(segment);
-    int status = fd < 0 ? fd : segment_map(segment, fd, 0, segment->first_used);
+    uint64_t used = segment->first_used;
 
+    /* It may have grown since it was opened, and a copy cannot follow. */
+    if (fd >= 0 && (pread(fd, &used, sizeof(used), offsetof(struct shm_header, used)) < 0 ||
+                    used < segment->first_used || used > segment->size))
+        used = segment->first_used;
+
+    int status = fd < 0 ? fd : segment_map(segment, fd, 0, used);
     give_back(segment, fd);
+    segment->unlinked |= status == -ENOENT;
     if (status && !is_shortage(status))
         segment_damaged(segment, "it cannot be mapped");
     return status ? segment_fail_mapping(segment, status, error) : 0;
-}
-
-int segment_update(struct segment *segment, telem_error *error)
-{
-    /* The lock before the header, or a process that exits in between would be taken for dead. */
-    struct update update = {segment, segment->saved ? 0 : segment_examine(segment), {0}};
-    int status = segment->mappings || segment->fault ? 0 : map_late(segment, error);
-
-    if (!status)
-        status = segment_guarded(segment, read_header, &update, error);
-    free(update.buffer.items);
-    if (segment->fd >= 0 && segment->process.state != TELEM_STATE_RUNNING) {
-        close(segment->fd);
-        segment->fd = -1;
-    }
-    return status;
 }

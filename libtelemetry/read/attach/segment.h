@@ -14,7 +14,20 @@
 #include <telemetry/reader.h>
 
 #include "../base/arena.h"
+#include "shm/copy.h"
 #include "shm/lane.h"
+
+/* What an image of a saved copy has besides. Its times are as stored, on its host's clock. */
+struct saved_as {
+    struct shm_copy copy;
+    uint64_t source; /* the hash of its host, boot and own job */
+    uint64_t start_ns;
+    uint64_t saved_ns;
+    uint64_t written_unix_ns; /* its file's time, in a folder; else 0 */
+    size_t file_number;       /* in a folder */
+    bool is_outdated;         /* a newer copy has its figures */
+    bool is_placed;           /* on the reader's time line */
+};
 
 struct segment {
     telem_process process;   /* its strings are the catalog's */
@@ -22,8 +35,18 @@ struct segment {
     struct list lanes;       /* shm_ref, by number: oldest first; see lanes.h */
     struct list pins;        /* see window.c */
     uint64_t id;
-    uint64_t job;               /* the hash in its file's name, if it was found in the directory */
+    uint64_t job;               /* the hash of its name, or 0 */
     uint64_t dropped_processes; /* of a saved copy, in its first image */
+    uint32_t flags;             /* enum shm_flag, as of the last update */
+    uint32_t failure_path;      /* as the producer keeps it */
+    uint64_t exit_ns;           /* when it was opened */
+    const char *windows;        /* the folder of its baselines; NULL for a saved copy */
+    uint64_t generation;        /* of a past, as are the next three; see shm/past.h */
+    bool is_first_image;
+    uint64_t own_folded;
+    struct list absorbed; /* struct shm_absorbed */
+    struct saved_as saved_as;
+    uint64_t shift_ns; /* see segment_time_ns() */
 
     const struct shm_header *header; /* the image's start */
     uint64_t size;                   /* of the image */
@@ -38,6 +61,7 @@ struct segment {
     bool lacks_address_space;
     bool on_disk;
     bool saved;
+    bool is_copied;     /* into the heap, for want of mappings */
     bool clock_stopped; /* saved, or of another boot: `process.now_ns` stands still */
     bool unlinked;
 
@@ -46,18 +70,16 @@ struct segment {
     bool wanted_before;
     bool listed;
     bool leaving;
+    bool shown;            /* listed at the last refresh that the reader's user asked for */
+    bool superseded;       /* its figures are in a newer past */
+    const char *outer_job; /* the name of the outermost job that its own lies inside, or NULL */
+    bool is_fleeting;      /* it is closed again at once, and needs no pins */
 };
-
-/*
- * Appends to `segments`, a list of pointers, the segment at `path` or each image of a saved copy.
- * Without `map` it only reads who the process is and whether it runs, which is enough to choose by.
- * Returns 0 or -errno; those that it appended are the caller's to close either way.
- */
-int segment_open(const char *path, bool map, struct list *segments, telem_error *error);
-void segment_close(struct segment *segment);
 
 /* Maps the first `used` bytes of the image at `offset` in `fd`. Returns 0 or -errno. */
 int segment_map(struct segment *segment, int fd, uint64_t offset, uint64_t used);
+
+void segment_unmap(struct segment *segment);
 
 /* Describes what segment_map() returned, and returns it. */
 int segment_fail_mapping(const struct segment *segment, int status, telem_error *error);
@@ -65,13 +87,44 @@ int segment_fail_mapping(const struct segment *segment, int status, telem_error 
 /* Looks at the file, and returns whether its process lives: 1, 0, or -errno if that is unknown. */
 int segment_examine(struct segment *segment);
 
-/* Brings `process` and `unlinked` up to date. Returns 0 or -errno. */
-int segment_update(struct segment *segment, telem_error *error);
+/* Whether its path still leads to it, at this moment. */
+bool segment_has_its_name(const struct segment *segment);
+
+/* How much of its path comes before its file's name. */
+size_t segment_folder_length(const struct segment *segment);
+
+struct segment_end {
+    bool has_exited; /* or is about to: it may still hold its lock */
+    uint32_t flags;  /* enum shm_flag */
+};
+
+/* What the header says at this moment. */
+struct segment_end segment_read_end(struct segment *segment);
+
+/* Maps a segment that was opened without that. Returns 0 or -errno. */
+int segment_map_late(struct segment *segment, telem_error *error);
 
 /* Takes the pages that have been read out of the reader's resident memory. */
 void segment_forget_pages(const struct segment *segment);
 
-/* Now, on the segment's time line. */
+/* A stored time on the reader's time line, which differs from a host's if copies are joined. */
+static inline uint64_t segment_time_ns(const struct segment *segment, uint64_t stored_ns)
+{
+    return stored_ns && stored_ns != SHM_UNKNOWN ? stored_ns + segment->shift_ns : stored_ns;
+}
+
+static inline bool segment_copy_is(const struct segment *image, enum shm_copy_flag flag)
+{
+    return image->saved_as.copy.flags & flag;
+}
+
+/* The `process_id` of its launches, submissions, open spans and threads. */
+static inline const char *segment_joined_id(const struct segment *segment)
+{
+    return segment->process.joined.source ? segment->process.id : NULL;
+}
+
+/* Now, on that time line. */
 uint64_t segment_now_ns(const struct segment *segment);
 
 /*

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "../base/error.h"
-#include "../snapshot/metric.h"
-#include "self.h"
+#include "../metric/metric.h"
+#include "maps.h"
 
 enum { MOST_LISTED = 6, LISTING_BYTES = 640 };
 
@@ -58,8 +58,8 @@ int selection_parse(struct selection *selection, const char *target, unsigned fl
 
 bool selection_may_mean(const struct selection *selection, const struct shm_file *file)
 {
-    if (selection->kind == TARGET_JOB)
-        return file->job == shm_job_hash(selection->text);
+    if (selection->kind == TARGET_JOB || selection->kind == TARGET_NONE)
+        return false;
     return selection->kind != TARGET_PID || file->pid == parse_pid(selection->text);
 }
 
@@ -71,7 +71,11 @@ static bool is_running(const struct segment *segment)
 static bool matches(const struct selection *selection, enum target_kind kind,
                     const struct segment *segment)
 {
-    if (segment->unlinked && !is_running(segment))
+    if (segment->superseded || (segment->unlinked && !is_running(segment)))
+        return false;
+    if (segment->saved_as.is_outdated)
+        return false;
+    if (segment->process.folded && kind != TARGET_JOB && kind != TARGET_ALL && kind != TARGET_FILE)
         return false;
     if (selection->rank != TELEM_UNKNOWN && segment->process.rank != selection->rank)
         return false;
@@ -120,7 +124,8 @@ static void list_candidates(char *out, struct segment *const *segments, size_t c
     for (size_t i = 0; i < count; i++) {
         const telem_process *process = &segments[i]->process;
 
-        if (by_path ? !segments[i]->wanted : is_running(segments[i]) != running)
+        if (process->folded ||
+            (by_path ? !segments[i]->wanted : is_running(segments[i]) != running))
             continue;
         if (listed++ >= MOST_LISTED || length >= LISTING_BYTES)
             continue;
@@ -172,6 +177,33 @@ static int settle_word(struct selection *selection, struct segment *const *segme
     return 0;
 }
 
+/* The job of all that run or, if none does, of all that have ended. NULL if they share none. */
+static const char *find_common_job(struct segment *const *segments, size_t count, bool any_runs)
+{
+    const char *common = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *job = segments[i]->process.job;
+
+        if (is_running(segments[i]) != any_runs)
+            continue;
+        if (!job || (common && strcmp(job, common) != 0))
+            return NULL;
+        common = job;
+    }
+    return common;
+}
+
+static int settle_on(struct selection *selection, enum target_kind kind, const char *text,
+                     telem_error *error)
+{
+    selection->text = strdup(text);
+    if (!selection->text)
+        return fail_memory(error);
+    selection->kind = kind;
+    return 0;
+}
+
 static int settle_only(struct selection *selection, struct segment *const *segments, size_t count,
                        telem_error *error)
 {
@@ -186,16 +218,14 @@ static int settle_only(struct selection *selection, struct segment *const *segme
     }
     if (!count)
         return 0;
-    if (!only || running > 1) {
-        list_candidates(candidates, segments, count, false);
-        return FAIL(error, -EINVAL, "there are several processes, so name a target; %s",
-                    candidates);
-    }
-    selection->text = strdup(only->process.name);
-    if (!selection->text)
-        return fail_memory(error);
-    selection->kind = TARGET_NAME;
-    return 0;
+    if (only && running <= 1)
+        return settle_on(selection, TARGET_NAME, only->process.name, error);
+
+    const char *job = find_common_job(segments, count, running > 0);
+    if (job)
+        return settle_on(selection, TARGET_JOB, job, error);
+    list_candidates(candidates, segments, count, false);
+    return FAIL(error, -EINVAL, "there are several processes, so name a target; %s", candidates);
 }
 
 int selection_apply(struct selection *selection, struct segment *const *segments, size_t count,
@@ -212,7 +242,7 @@ int selection_apply(struct selection *selection, struct segment *const *segments
 
     size_t chosen = choose(selection, selection->kind, segments, count);
     if (selection->kind == TARGET_PID && chosen > 1 &&
-        !self_maps_all(parse_pid(selection->text), segments, count)) {
+        !maps_hold_all(parse_pid(selection->text), segments, count)) {
         char candidates[LISTING_BYTES];
 
         list_candidates(candidates, segments, count, true);

@@ -12,7 +12,8 @@ enum target_kind {
     TARGET_WORD, /* one of the above, once something matches it */
     TARGET_ONLY, /* the only candidate, whose name it then becomes */
     TARGET_ALL,
-    TARGET_FILE
+    TARGET_FILE,
+    TARGET_NONE /* nothing but the members of the reader's jobs */
 };
 
 struct selection {
@@ -29,7 +30,7 @@ bool selection_has_prefix(const char *target);
 int selection_parse(struct selection *selection, const char *target, unsigned flags,
                     telem_error *error);
 
-/* False if a file's name is enough to tell that the target does not mean it. */
+/* For a file of none of the reader's jobs: false if its name shows that it is not meant. */
 bool selection_may_mean(const struct selection *selection, const struct shm_file *file);
 
 /* Sets `wanted` in each of the segments, which come oldest first. Returns how many, or -errno. */

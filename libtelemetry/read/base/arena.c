@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SMALLEST_BLOCK = 960, LARGEST_BLOCK = 1 << 20, SMALLEST_LIST = 8 };
+enum {
+    SMALLEST_BLOCK = 960,
+    LARGEST_BLOCK = 1 << 16,
+    SMALLEST_LIST = 8,
+    SMALLEST_TO_GIVE_BACK = 4096,
+};
 
 struct arena_block {
     struct arena_block *older;
@@ -58,9 +63,18 @@ void *arena_copy(struct arena *arena, const void *items, size_t count, size_t si
     return copy;
 }
 
+/* Text needs no alignment, so it is packed from the end of the block. */
+static char *alloc_text(struct arena *arena, size_t bytes)
+{
+    if (bytes > arena->room)
+        return arena_alloc(arena, bytes, 1);
+    arena->room -= bytes;
+    return arena->next + arena->room;
+}
+
 char *arena_text(struct arena *arena, const char *text, size_t length)
 {
-    char *copy = arena_alloc(arena, length + 1, 1);
+    char *copy = alloc_text(arena, length + 1);
 
     if (copy) {
         memcpy(copy, text, length);
@@ -105,6 +119,19 @@ bool list_reserve(struct list *list, size_t count, size_t size)
         return false;
     list->count -= count;
     return true;
+}
+
+void list_fit(struct list *list, size_t size)
+{
+    /* Small remainders would only break up the heap. */
+    if (!list->count || (list->capacity - list->count) * size < SMALLEST_TO_GIVE_BACK)
+        return;
+
+    void *items = reallocarray(list->items, list->count, size);
+    if (!items)
+        return;
+    list->items = items;
+    list->capacity = list->count;
 }
 
 void *list_append(struct list *list, const void *item, size_t size)

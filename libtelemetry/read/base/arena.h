@@ -36,6 +36,9 @@ void *list_extend(struct list *list, size_t count, size_t size);
 /* Makes room for `count` more items without counting them. False with no memory. */
 bool list_reserve(struct list *list, size_t count, size_t size);
 
+/* Gives back the room beyond its items, if that is much. They may move. */
+void list_fit(struct list *list, size_t size);
+
 /* Appends a copy of one item and returns it, or NULL with no memory. */
 void *list_append(struct list *list, const void *item, size_t size);
 

@@ -6,17 +6,11 @@
 #include "../decode/lanes.h"
 #include "../decode/records.h"
 
-enum { SHARED_SPANS = 64 };
-
 /* One poll of one process. */
 struct pass {
     struct batch *batch;
     struct source *source;
     struct segment *segment;
-    struct {
-        uint64_t trailer;
-        const struct decoded *decoded;
-    } spans[SHARED_SPANS];
 };
 
 /* A walk backwards through the copy of a ring. */
@@ -29,23 +23,62 @@ struct walk {
     uint64_t unread; /* at the ring's end: the pieces of a submission that is being written */
 };
 
-static struct decoded *new_decoded(struct pass *pass)
+static struct decoded *new_decoded(struct pass *pass, const uint64_t *ring)
 {
-    struct decoded *decoded = arena_alloc(&pass->batch->arena, 1, sizeof(*decoded));
+    struct batch *batch = pass->batch;
+    struct decoded *decoded = arena_alloc(&batch->arena, 1, sizeof(*decoded));
 
-    if (decoded)
-        *decoded = (struct decoded){
-            pass->source,
-            {.process = &pass->source->process,
-             .session_ns = TELEM_UNKNOWN,
-             .duration_ns = TELEM_UNKNOWN},
-        };
-    return decoded;
+    if (!decoded || batch->decoded.count > UINT32_MAX)
+        return NULL;
+    *decoded = (struct decoded){
+        .source = pass->source,
+        .ring = ring,
+        .ring_number = batch->ring_count,
+        .index = (uint32_t)batch->decoded.count,
+        .record = {.process = &pass->source->process,
+                   .session_ns = TELEM_UNKNOWN,
+                   .duration_ns = TELEM_UNKNOWN},
+    };
+    return list_append(&batch->decoded, (const void *)&decoded, sizeof(void *)) ? decoded : NULL;
+}
+
+static const struct decoded *find_shared(const struct batch *batch, uint64_t trailer)
+{
+    uint32_t timer = shm_trailer_subject(trailer);
+
+    if (timer >= batch->by_timer.count)
+        return NULL;
+
+    const struct decoded *shared = ((const struct decoded **)batch->by_timer.items)[timer];
+    while (shared && shared->trailer != trailer)
+        shared = shared->same_timer;
+    return shared;
+}
+
+/* Lets the ring's other spans with this trailer use what was decoded. */
+static bool share(struct batch *batch, struct decoded *span, uint64_t trailer)
+{
+    uint32_t timer = shm_trailer_subject(trailer);
+
+    if (timer >= batch->by_timer.count) {
+        size_t added = timer + 1 - batch->by_timer.count;
+        void *room = list_extend(&batch->by_timer, added, sizeof(void *));
+
+        if (!room)
+            return false;
+        memset(room, 0, added * sizeof(void *));
+    }
+
+    const struct decoded **first = (const struct decoded **)batch->by_timer.items + timer;
+    span->trailer = trailer;
+    span->same_timer = *first;
+    *first = span;
+    return true;
 }
 
 static bool add_gap(struct pass *pass, telem_record gap)
 {
-    struct decoded *decoded = new_decoded(pass);
+    struct decoded *decoded = new_decoded(pass, NULL);
 
     if (!decoded)
         return false;
@@ -55,16 +88,17 @@ static bool add_gap(struct pass *pass, telem_record gap)
     decoded->record.lost = gap.lost;
     decoded->record.lost_launches = gap.lost_launches;
 
-    struct place place = {gap.time_ns, decoded, (uint32_t)pass->batch->copies.count, 0};
+    struct place place = {gap.time_ns, decoded->index, 0};
     return list_append(&pass->batch->places, &place, sizeof(place));
 }
 
 /* There is room: see walk_ring(). */
 static void add_place(struct batch *batch, const struct walk *walk, const struct decoded *decoded)
 {
+    uint64_t time_ns = walk->words[SHM_AT_TIME] + decoded->source->shift_ns;
+
     ((struct place *)batch->places.items)[batch->places.count++] =
-        (struct place){walk->words[SHM_AT_TIME], decoded, (uint32_t)batch->copies.count - 1,
-                       (uint32_t)(walk->words - walk->copy.words)};
+        (struct place){time_ns, decoded->index, (uint32_t)(walk->words - walk->copy.words)};
 }
 
 static void step_back(struct walk *walk)
@@ -96,7 +130,7 @@ static bool take_submission(struct pass *pass, struct walk *walk)
     struct arena *arena = &pass->batch->arena;
     bool is_newest = walk->words + walk->length == walk->copy.words + walk->copy.word_count;
     telem_submission *submission = arena_alloc(arena, 1, sizeof(*submission));
-    struct decoded *decoded = new_decoded(pass);
+    struct decoded *decoded = new_decoded(pass, walk->copy.words);
     bool whole;
 
     if (!submission || !decoded ||
@@ -125,10 +159,10 @@ static bool take_record(struct pass *pass, struct walk *walk)
 {
     uint64_t trailer = walk->words[walk->length - 1];
     unsigned type = shm_trailer_type(trailer);
-    size_t slot = shm_trailer_subject(trailer) % SHARED_SPANS;
+    const struct decoded *shared = find_shared(pass->batch, trailer);
 
-    if (pass->spans[slot].trailer == trailer) {
-        add_place(pass->batch, walk, pass->spans[slot].decoded);
+    if (shared) {
+        add_place(pass->batch, walk, shared);
         return true;
     }
     if (!record_is_known(type))
@@ -138,7 +172,7 @@ static bool take_record(struct pass *pass, struct walk *walk)
     if (type == SHM_RECORD_SUBMISSION)
         return take_submission(pass, walk);
 
-    struct decoded *decoded = new_decoded(pass);
+    struct decoded *decoded = new_decoded(pass, walk->copy.words);
     if (!decoded || !record_decode(pass->segment, walk->words, walk->length, &pass->batch->arena,
                                    &decoded->record))
         return false;
@@ -147,10 +181,8 @@ static bool take_record(struct pass *pass, struct walk *walk)
         return !decoded->record.name ||
                source_name_thread(pass->source, shm_origin_tid(walk->words[SHM_AT_ORIGIN]),
                                   decoded->record.name, walk->words[SHM_AT_TIME]);
-    if (type == SHM_RECORD_SPAN) {
-        pass->spans[slot].trailer = trailer;
-        pass->spans[slot].decoded = decoded;
-    }
+    if (type == SHM_RECORD_SPAN && !share(pass->batch, decoded, trailer))
+        return false;
     add_place(pass->batch, walk, decoded);
     return true;
 }
@@ -170,8 +202,9 @@ static bool walk_ring(struct pass *pass, struct walk *walk)
     struct list *places = &pass->batch->places;
     size_t first = places->count;
 
-    if (!list_append(&pass->batch->copies, (const void *)&walk->copy.words, sizeof(void *)) ||
-        !list_extend(places, walk->copy.end - walk->copy.first, sizeof(struct place)))
+    pass->batch->ring_count++;
+    pass->batch->by_timer.count = 0;
+    if (!list_extend(places, walk->copy.end - walk->copy.first, sizeof(struct place)))
         return false;
     places->count = first;
     for (walk->words = walk->copy.words + walk->copy.word_count; walk->words > walk->copy.words;) {
@@ -189,10 +222,11 @@ static uint64_t without_extras(struct ring_position *position, uint32_t extras,
 {
     /* Below zero while the writer has yet to count an extra that was met. */
     int32_t unmet = (int32_t)(extras - position->extras);
-    uint64_t excused = unmet < 0                       ? 0
-                       : (uint64_t)unmet < overwritten ? (uint64_t)unmet
-                                                       : overwritten;
 
+    if (unmet < 0)
+        return overwritten;
+
+    uint64_t excused = (uint64_t)unmet < overwritten ? (uint64_t)unmet : overwritten;
     position->extras += (uint32_t)excused;
     return overwritten - excused;
 }
@@ -204,10 +238,13 @@ static bool read_ring(struct pass *pass, const struct shm_lane *lane, bool launc
     /* Acquire: the head must be past every extra that is counted. */
     uint32_t extras = load_acquire(&ring->extras);
     struct walk walk = {0};
-    uint64_t count = load_relaxed(&ring->head.count);
     uint64_t from = position->next;
+    uint64_t count;
 
-    if (count == from)
+    if (!lane_ring_count(pass->segment, ring, &count))
+        return false;
+    /* A process whose newest copy is removed falls back to an older one. */
+    if (count == from || (count < from && pass->segment->saved))
         return true;
     if (pass->batch->limit && count > from && count - from > pass->batch->limit)
         from = count - pass->batch->limit;
@@ -224,27 +261,30 @@ static bool read_ring(struct pass *pass, const struct shm_lane *lane, bool launc
         return true;
 
     /* The gap stands just before the oldest record that is left. */
-    bool has_head = walk.length > SHM_LAUNCH_WORDS;
-    return add_gap(pass, (telem_record){.tid = has_head ? shm_origin_tid(walk.words[SHM_AT_ORIGIN])
-                                                        : load_relaxed(&lane->tid),
-                                        .time_ns = has_head ? walk.words[SHM_AT_TIME]
-                                                            : segment_now_ns(pass->segment),
-                                        .lost = walk.lost,
-                                        .lost_launches = launches});
+    telem_record gap = {.lost = walk.lost, .lost_launches = launches};
+    if (walk.length > SHM_LAUNCH_WORDS) {
+        gap.tid = shm_origin_tid(walk.words[SHM_AT_ORIGIN]);
+        gap.time_ns = segment_time_ns(pass->segment, walk.words[SHM_AT_TIME]);
+    } else {
+        gap.tid = load_relaxed(&lane->tid);
+        gap.time_ns = segment_now_ns(pass->segment);
+    }
+    return add_gap(pass, gap);
 }
 
 static bool read_lanes(struct pass *pass)
 {
     struct segment *segment = pass->segment;
     struct list *rings = &pass->source->rings;
-    size_t added = 2 * segment->lanes.count - rings->count;
+    size_t ring_count = 2 * segment->lanes.count;
+    size_t added = ring_count > rings->count ? ring_count - rings->count : 0;
     struct ring_position *positions = list_extend(rings, added, sizeof(*positions));
 
     if (!positions)
         return false;
     memset(positions, 0, added * sizeof(*positions));
     positions = rings->items;
-    for (size_t i = 0; i < rings->count; i++) {
+    for (size_t i = 0; i < ring_count; i++) {
         if (!read_ring(pass, lane_at(segment, i / 2), i % 2 == 0, &positions[i]))
             return false;
     }
@@ -289,15 +329,20 @@ int batch_read(struct batch *batch, struct source *source, struct segment *segme
     return status;
 }
 
+static const struct decoded *decoded_at(const struct batch *batch, const struct place *place)
+{
+    return ((const struct decoded *const *)batch->decoded.items)[place->decoded];
+}
+
 static const uint64_t *words_at(const struct batch *batch, const struct place *place)
 {
-    return ((const uint64_t *const *)batch->copies.items)[place->copy] + place->offset;
+    return decoded_at(batch, place)->ring + place->offset;
 }
 
 /* Among records of one time: gaps, then what lasts longer. */
 static uint64_t precedence(const struct batch *batch, const struct place *place)
 {
-    if (place->decoded->record.type == TELEM_RECORD_GAP)
+    if (decoded_at(batch, place)->record.type == TELEM_RECORD_GAP)
         return UINT64_MAX;
 
     uint64_t duration_ns = words_at(batch, place)[SHM_AT_DURATION];
@@ -310,10 +355,10 @@ static int compare_simultaneous(const void *left_item, const void *right_item, v
     const struct place *right = right_item;
     int order = COMPARE(precedence(batch, right), precedence(batch, left));
 
-    if (order)
-        return order;
-    return left->copy != right->copy ? COMPARE(left->copy, right->copy)
-                                     : COMPARE(left->offset, right->offset);
+    if (!order)
+        order =
+            COMPARE(decoded_at(batch, left)->ring_number, decoded_at(batch, right)->ring_number);
+    return order ? order : COMPARE(left->offset, right->offset);
 }
 
 void batch_sort(struct batch *batch)
@@ -323,15 +368,19 @@ void batch_sort(struct batch *batch)
 
 void batch_record(const struct batch *batch, const struct place *place, telem_record *record)
 {
-    *record = place->decoded->record;
+    const struct decoded *decoded = decoded_at(batch, place);
+
+    *record = decoded->record;
     if (record->type != TELEM_RECORD_GAP)
-        record_complete(record, place->decoded->source, words_at(batch, place));
-    record->thread_name = source_thread_name(place->decoded->source, record->tid);
+        record_complete(record, decoded->source, words_at(batch, place));
+    record->thread_name = source_thread_name(decoded->source, record->tid);
 }
 
 void batch_clear(struct batch *batch)
 {
-    batch->places.count = batch->copies.count = 0;
+    batch->places.count = 0;
+    batch->decoded.count = 0;
+    batch->ring_count = 0;
     arena_release(&batch->arena);
 }
 
@@ -339,5 +388,6 @@ void batch_free(struct batch *batch)
 {
     arena_release(&batch->arena);
     free(batch->places.items);
-    free(batch->copies.items);
+    free(batch->decoded.items);
+    free(batch->by_timer.items);
 }

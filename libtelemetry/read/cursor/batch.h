@@ -7,8 +7,10 @@
 
 /* All zeros is an empty batch. */
 struct batch {
-    struct list places; /* struct place */
-    struct list copies; /* const uint64_t *: the words of each ring that had something new */
+    struct list places;   /* struct place */
+    struct list decoded;  /* struct decoded *, in the arena */
+    struct list by_timer; /* struct decoded *: what the spans of the ring in hand share */
+    uint32_t ring_count;  /* of those that had something new */
     struct arena arena;
     uint64_t limit; /* of entries from one ring; 0 is none */
 };

@@ -8,8 +8,9 @@
 
 struct telem_cursor {
     telem_reader *reader;
-    struct catalog *only; /* held: that of the one process to follow; NULL for all */
-    struct list sources;  /* struct source *, mostly in the reader's order */
+    bool follows_one;
+    uint64_t only_id;
+    struct list sources; /* struct source *, mostly in the reader's order */
     struct batch batch;
     size_t next; /* in the batch */
     telem_record record;
@@ -31,9 +32,11 @@ telem_cursor *telem_cursor_open_process(telem_reader *reader, size_t index, tele
     const struct segment *segment = reader_segment(reader, index);
     telem_cursor *cursor = segment ? telem_cursor_open(reader, error) : NULL;
 
-    if (cursor)
-        cursor->only = catalog_hold(segment->catalog);
-    else if (!segment)
+    if (cursor) {
+        cursor->follows_one = true;
+        cursor->only_id = segment->id;
+    }
+    if (!segment)
         error_describe(error, -ESRCH, "there is no process number %zu; the reader has %zu", index,
                        reader->segments.count);
     return cursor;
@@ -68,7 +71,6 @@ void telem_cursor_close(telem_cursor *cursor)
     drop_unpolled(cursor);
     free(cursor->sources.items);
     batch_free(&cursor->batch);
-    catalog_release(cursor->only);
     free(cursor);
 }
 
@@ -79,8 +81,13 @@ static struct source *source_of(telem_cursor *cursor, const struct segment *segm
     size_t count = cursor->sources.count;
 
     for (size_t i = 0; i < count; i++) {
-        if (sources[(likely + i) % count]->catalog == segment->catalog)
-            return sources[(likely + i) % count];
+        struct source *known = sources[(likely + i) % count];
+
+        if (known->id != segment->id)
+            continue;
+        if (known->catalog != segment->catalog)
+            source_renew(known, segment);
+        return known;
     }
 
     struct source *source = source_new(segment);
@@ -100,7 +107,9 @@ static int poll_process(telem_cursor *cursor, size_t index, telem_error *error)
         return fail_memory(error);
     source->polled = true;
     if (source->drained) {
-        source_release_rings(source);
+        /* A renewed copy is read on from the same places. */
+        if (!segment->process.joined.source)
+            source_release_rings(source);
         return 0;
     }
     source->process = segment->process;
@@ -119,15 +128,16 @@ static int poll_process(telem_cursor *cursor, size_t index, telem_error *error)
 int telem_cursor_poll(telem_cursor *cursor, telem_error *error)
 {
     const struct segment *segment;
-    bool running = !cursor->only && telem_reader_is_running(cursor->reader);
+    bool running = !cursor->follows_one && telem_reader_is_running(cursor->reader);
     int failure = 0;
 
     batch_clear(&cursor->batch);
     cursor->next = 0;
     for (size_t index = 0; (segment = reader_segment(cursor->reader, index)); index++) {
-        if (cursor->only && cursor->only != segment->catalog)
+        if (cursor->follows_one && cursor->only_id != segment->id)
             continue;
-        running |= segment->process.state == TELEM_STATE_RUNNING && !segment->saved;
+        running |= segment->process.state == TELEM_STATE_RUNNING &&
+                   (!segment->saved || segment->process.joined.renewal_ns);
 
         int status = poll_process(cursor, index, error);
 
@@ -146,4 +156,9 @@ const telem_record *telem_cursor_next(telem_cursor *cursor)
         return NULL;
     batch_record(&cursor->batch, &places[cursor->next++], &cursor->record);
     return &cursor->record;
+}
+
+void telem_cursor_rewind(telem_cursor *cursor)
+{
+    cursor->next = 0;
 }

@@ -88,9 +88,9 @@ static bool name_after_timer(struct segment *segment, uint32_t id, telem_record 
 
     if (!timer)
         return false;
-    record->name = timer->metric.name;
-    record->labels = timer->metric.labels;
-    record->label_count = timer->metric.label_count;
+    record->name = timer->name;
+    record->labels = timer->labels;
+    record->label_count = timer->description->label_count;
     return true;
 }
 
@@ -177,7 +177,7 @@ void record_complete(telem_record *record, const struct source *source, const ui
         source_session(source, shm_origin_session(words[SHM_AT_ORIGIN]));
 
     record->tid = shm_origin_tid(words[SHM_AT_ORIGIN]);
-    record->time_ns = words[SHM_AT_TIME];
+    record->time_ns = words[SHM_AT_TIME] + source->shift_ns;
     record->duration_ns = words[SHM_AT_DURATION];
     record->parent = words[SHM_AT_PARENT];
     if (!record->launch && !record->submission)
@@ -187,7 +187,7 @@ void record_complete(telem_record *record, const struct source *source, const ui
     record->session = session->number - source->first_session + 1;
     record->session_label = session->label;
     record->session_ns =
-        record->time_ns > session->start_ns ? record->time_ns - session->start_ns : 0;
+        words[SHM_AT_TIME] > session->start_ns ? words[SHM_AT_TIME] - session->start_ns : 0;
 }
 
 const telem_field *telem_record_field(const telem_record *record, const char *key)

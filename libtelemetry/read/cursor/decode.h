@@ -8,6 +8,11 @@
 /* All of a record but what its head says, so that the spans of one timer can share one. */
 struct decoded {
     const struct source *source;
+    const uint64_t *ring; /* the words of its ring's copy */
+    uint32_t ring_number; /* in the batch */
+    uint32_t index;       /* in the batch */
+    uint64_t trailer;
+    const struct decoded *same_timer; /* spans with another trailer */
     telem_record record;
 };
 

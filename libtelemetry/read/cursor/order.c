@@ -26,12 +26,14 @@ static void distribute(struct place *places, const size_t *ends, uint64_t lowest
     for (size_t digit = 0; digit < DIGITS; digit++) {
         for (; next[digit] < ends[digit]; next[digit]++) {
             struct place held = places[next[digit]];
+            size_t own = (held.time_ns - lowest) >> shift;
 
-            for (size_t own; (own = (held.time_ns - lowest) >> shift) != digit;) {
+            while (own != digit) {
                 struct place displaced = places[next[own]];
 
                 places[next[own]++] = held;
                 held = displaced;
+                own = (held.time_ns - lowest) >> shift;
             }
             places[next[digit]] = held;
         }
@@ -69,8 +71,11 @@ static void radix_sort(struct place *places, size_t count) /* NOLINT(misc-no-rec
     for (size_t digit = 1; digit < DIGITS; digit++)
         ends[digit] += ends[digit - 1];
     distribute(places, ends, lowest, shift);
-    for (size_t digit = 0, first = 0; digit < DIGITS; first = ends[digit++])
+    for (size_t digit = 0; digit < DIGITS; digit++) {
+        size_t first = digit ? ends[digit - 1] : 0;
+
         radix_sort(places + first, ends[digit] - first);
+    }
 }
 
 void places_sort(struct list *places, int (*compare)(const void *, const void *, void *context),
@@ -79,10 +84,13 @@ void places_sort(struct list *places, int (*compare)(const void *, const void *,
     struct place *items = places->items;
 
     radix_sort(items, places->count);
-    for (size_t first = 0, end = 1; first < places->count; first = end++) {
+    for (size_t first = 0; first < places->count;) {
+        size_t end = first + 1;
+
         while (end < places->count && items[end].time_ns == items[first].time_ns)
             end++;
         if (end - first > 1)
             qsort_r(items + first, end - first, sizeof *items, compare, context);
+        first = end;
     }
 }

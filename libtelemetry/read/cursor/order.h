@@ -9,9 +9,8 @@
 /* Where a record of the batch is. */
 struct place {
     uint64_t time_ns;
-    const struct decoded *decoded;
-    uint32_t copy;   /* which of the batch's copies of rings */
-    uint32_t offset; /* in words, into that copy */
+    uint32_t decoded; /* by its index in the batch */
+    uint32_t offset;  /* in words, into the copy of its ring */
 };
 
 /* Sorts `places` by time, and those of equal time by `compare`. */

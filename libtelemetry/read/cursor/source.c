@@ -20,8 +20,19 @@ struct source *source_new(const struct segment *segment)
     struct source *source = calloc(1, sizeof(*source));
 
     if (source)
-        source->catalog = catalog_hold(segment->catalog);
+        source_renew(source, segment);
     return source;
+}
+
+void source_renew(struct source *source, const struct segment *segment)
+{
+    catalog_release(source->catalog);
+    source->catalog = catalog_hold(segment->catalog);
+    source->id = segment->id;
+    source->shift_ns = segment->shift_ns;
+    /* Their labels were the old catalog's. */
+    source->sessions.count = 0;
+    source->drained = false;
 }
 
 void source_release_rings(struct source *source)
@@ -36,8 +47,11 @@ void source_release_rings(struct source *source)
 
 static void forget_threads(struct source *source)
 {
-    for (struct source_thread *threads = source->threads.items; source->threads.count;)
-        free(threads[--source->threads.count].name);
+    struct source_thread *threads = source->threads.items;
+
+    for (size_t i = 0; i < source->threads.count; i++)
+        free(threads[i].name);
+    source->threads.count = 0;
 }
 
 void source_free(struct source *source)
@@ -104,8 +118,10 @@ bool source_name_thread(struct source *source, uint32_t tid, const char *name, u
 
     if (!thread)
         thread = add_thread(source, tid);
-    if (!thread || time_ns < thread->named_ns)
-        return thread != NULL;
+    if (!thread)
+        return false;
+    if (time_ns < thread->named_ns)
+        return true;
     thread->named_ns = time_ns;
     return set_name(thread, name);
 }

@@ -18,10 +18,12 @@ struct source_session {
 
 struct source {
     telem_process process;
-    struct catalog *catalog; /* held, for its strings; it also tells which segment this is */
+    struct catalog *catalog; /* held, for its strings */
     struct list rings;       /* struct ring_position: each lane's launches, then its records */
     struct list sessions;    /* struct source_session, ascending */
     struct list threads;     /* see source.c */
+    uint64_t id;
+    uint64_t shift_ns; /* the segment's */
     uint32_t first_session;
     uint64_t ringless_records; /* that have been reported as lost */
     bool copied;               /* at least once */
@@ -30,6 +32,8 @@ struct source {
 };
 
 struct source *source_new(const struct segment *segment);
+/* Goes on with a renewed copy of its process, from the records that it has read. */
+void source_renew(struct source *source, const struct segment *segment);
 /* Frees what only reading needs. */
 void source_release_rings(struct source *source);
 void source_free(struct source *source);

@@ -3,9 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../snapshot/metric.h"
-#include "../snapshot/rows.h"
-#include "shm/directory.h"
+#include "../metric/metric.h"
+#include "libtelemetry/plumbing/hash.h"
 
 enum { FEWEST_SLOTS = 16 };
 
@@ -35,17 +34,20 @@ void catalog_release(struct catalog *catalog)
     arena_release(&catalog->arena);
     free(catalog->entries.items);
     free(catalog->briefs.items);
-    free(catalog->order.items);
+    sorted_release(catalog->order);
     free(catalog->rows.items);
     free(catalog->row_briefs.items);
-    free(catalog->row_order.items);
+    sorted_release(catalog->row_order);
+    for (size_t i = 0; i < catalog->known_cells.count; i++)
+        free(((struct list *)catalog->known_cells.items)[i].items);
+    free(catalog->known_cells.items);
     free(catalog->strings);
     free(catalog);
 }
 
 static struct known_string *find_string(const struct catalog *catalog, shm_ref ref)
 {
-    for (size_t at = (ref * UINT64_C(0x9e3779b97f4a7c15)) >> 32;; at++) {
+    for (size_t at = hash_word(0, ref);; at++) {
         struct known_string *slot = &catalog->strings[at & (catalog->string_slots - 1)];
 
         if (slot->ref == ref || !slot->ref)
@@ -72,23 +74,20 @@ static bool grow_strings(struct catalog *catalog)
     return true;
 }
 
-static const char *copy_string(struct segment *segment, shm_ref ref)
+static const char *copy_string(struct segment *segment, shm_ref ref, uint32_t *length)
 {
-    struct catalog *catalog = segment->catalog;
     const struct shm_string *string = segment_at(segment, ref, sizeof(*string));
 
     if (!string)
         return NULL;
-
-    uint32_t length = load_relaxed(&string->length);
-    if (!segment_at(segment, ref, sizeof(*string) + (uint64_t)length))
+    *length = load_relaxed(&string->length);
+    if (!segment_at(segment, ref, sizeof(*string) + (uint64_t)*length))
         return NULL;
-    catalog->string_bytes += length;
-    if (length > SHM_MAX_STRING || catalog->string_bytes > segment->limit) {
+    if (*length > SHM_MAX_STRING) {
         segment_damaged(segment, "a string is too long");
         return NULL;
     }
-    return arena_text(&catalog->arena, string->bytes, length);
+    return arena_text(&segment->catalog->arena, string->bytes, *length);
 }
 
 bool catalog_string(struct segment *segment, shm_ref ref, const char **text)
@@ -104,9 +103,14 @@ bool catalog_string(struct segment *segment, shm_ref ref, const char **text)
 
     struct known_string *slot = find_string(catalog, ref);
     if (!slot->ref) {
-        slot->text = copy_string(segment, ref);
+        uint32_t length;
+
+        slot->text = copy_string(segment, ref, &length);
         if (!slot->text)
             return false;
+        catalog->string_bytes += length;
+        if (catalog->string_bytes > segment->limit)
+            return !segment_damaged(segment, "a string is too long");
         slot->ref = ref;
         catalog->string_count++;
     }
@@ -114,17 +118,46 @@ bool catalog_string(struct segment *segment, shm_ref ref, const char **text)
     return true;
 }
 
-static uint64_t hash_identity(const telem_metric *metric)
+static uint32_t hash_identity(const struct entry *entry)
 {
-    uint64_t hash = metric->kind + shm_job_hash(metric->name) + 3 * shm_job_hash(metric->precision);
+    const struct description *description = entry->description;
+    uint64_t hash = hash_part(HASH_START, entry->name);
 
-    for (size_t i = 0; i < metric->label_count; i++)
-        hash = hash * 31 + shm_job_hash(metric->labels[i].key) * 5 +
-               shm_job_hash(metric->labels[i].value);
-    return hash ^ hash >> 32;
+    if (description->precision)
+        hash = hash_part(hash, description->precision);
+    for (size_t i = 0; i < description->label_count; i++) {
+        hash = hash_part(hash, entry->labels[i].key);
+        hash = hash_part(hash, entry->labels[i].value);
+    }
+    return (uint32_t)hash_word(hash, description->kind);
 }
 
-static bool set_labels(struct segment *segment, telem_metric *metric, const char *const *strings,
+static size_t count_strings(const struct shm_metric *descriptor)
+{
+    return descriptor->string_count + 2 * (size_t)descriptor->kernel_label_count;
+}
+
+static bool set_name(struct segment *segment, struct entry *entry,
+                     const struct shm_metric *descriptor)
+{
+    /* Metrics share a name if they differ in something else. Others' need not be remembered. */
+    bool shared = count_strings(descriptor) || descriptor->precision;
+    uint32_t length;
+
+    if (shared || !descriptor->name) {
+        if (!catalog_string(segment, descriptor->name, &entry->name))
+            return false;
+    } else {
+        entry->name = copy_string(segment, descriptor->name, &length);
+        if (!entry->name || !segment_charge(segment, length))
+            return false;
+    }
+    if (!entry->name || !*entry->name)
+        return !segment_damaged(segment, "a metric has no name");
+    return true;
+}
+
+static bool set_labels(struct segment *segment, struct entry *entry, const char *const *strings,
                        size_t count)
 {
     telem_label *labels = arena_alloc(&segment->catalog->arena, count, sizeof(*labels));
@@ -138,14 +171,48 @@ static bool set_labels(struct segment *segment, telem_metric *metric, const char
         if (strcmp(labels[i - 1].key, labels[i].key) == 0)
             return !segment_damaged(segment, "a metric has a label twice");
     }
-    metric->labels = labels;
-    metric->label_count = count;
+    entry->labels = labels;
     return true;
 }
 
-static size_t count_strings(const struct shm_metric *descriptor)
+/* For a kernel or op. Its keys are the first of `strings`. */
+static bool describe_kernel(struct segment *segment, struct description *description,
+                            const struct shm_metric *descriptor, const char *const *strings)
 {
-    return descriptor->string_count + 2 * (size_t)descriptor->kernel_label_count;
+    description->has_rows[TELEM_BY_SHAPE] = descriptor->flags & SHM_HAS_SHAPE_ROWS;
+    description->shape_count = descriptor->shape_count;
+    description->key_count = (uint8_t)descriptor->string_count;
+    description->label_count = (uint8_t)descriptor->kernel_label_count;
+    description->keys = strings;
+    return catalog_string(segment, descriptor->precision, &description->precision);
+}
+
+/* For a counter, gauge or timer. */
+static bool describe_metric(struct segment *segment, struct description *description,
+                            const struct shm_metric *descriptor)
+{
+    description->label_count = (uint8_t)(descriptor->string_count / 2);
+    description->higher_is_better = descriptor->flags & SHM_HIGHER_IS_BETTER;
+    description->saturating = descriptor->kind == SHM_COUNTER && descriptor->flags & SHM_SATURATING;
+    description->combine = descriptor->kind == SHM_GAUGE ? descriptor->combine : TELEM_COMBINE_SUM;
+    return catalog_string(segment, descriptor->unit, &description->unit) &&
+           catalog_string(segment, descriptor->help, &description->help);
+}
+
+/* A lasting copy of `description`: the last one of its kind, if that is the same. */
+static const struct description *keep_description(struct catalog *catalog,
+                                                  struct description description)
+{
+    const struct description **last = &catalog->last_described[description.kind];
+
+    if (*last && description_equals(*last, &description))
+        return *last;
+    description.keys = (const char *const *)arena_copy(
+        &catalog->arena, (const void *)description.keys, description.key_count, sizeof(char *));
+    if (!description.keys)
+        return NULL;
+    *last = arena_copy(&catalog->arena, &description, 1, sizeof(description));
+    return *last;
 }
 
 /* `descriptor` is a checked copy of the one whose strings are `refs`. */
@@ -153,48 +220,44 @@ static bool describe(struct segment *segment, struct entry *entry,
                      const struct shm_metric *descriptor, const shm_ref *refs)
 {
     const char *strings[3 * SHM_MAX_KEYS] = {0};
-    telem_metric *metric = &entry->metric;
+    struct description description = {.kind = descriptor->kind};
 
-    *entry = (struct entry){
-        METRIC_EMPTY((telem_kind)descriptor->kind), descriptor->id - 1, 0, 0, NULL, 0};
     for (size_t i = 0; i < count_strings(descriptor); i++) {
         if (!catalog_string(segment, load_relaxed(&refs[i]), &strings[i]))
             return false;
         strings[i] = strings[i] ? strings[i] : "";
     }
-    if (!catalog_string(segment, descriptor->name, &metric->name))
+    description.has_rows[TELEM_BY_SPAN] =
+        descriptor->kind != SHM_GAUGE && descriptor->flags & SHM_HAS_SPAN_ROWS;
+
+    bool described = descriptor->kind >= SHM_KERNEL
+                         ? describe_kernel(segment, &description, descriptor, strings)
+                         : describe_metric(segment, &description, descriptor);
+    if (!described || !set_name(segment, entry, descriptor) ||
+        !set_labels(segment, entry, strings + description.key_count, description.label_count))
         return false;
-    if (!metric->name || !*metric->name)
-        return !segment_damaged(segment, "a metric has no name");
-    if (descriptor->kind != SHM_GAUGE && descriptor->flags & SHM_HAS_SPAN_ROWS)
-        metric->by_span = rows_empty;
-    if (descriptor->kind >= SHM_KERNEL) {
-        metric->by_shape = descriptor->flags & SHM_HAS_SHAPE_ROWS ? rows_empty : NULL;
-        entry->shape_count = descriptor->shape_count;
-        entry->key_count = (uint8_t)descriptor->string_count;
-        entry->keys = (const char **)arena_copy(&segment->catalog->arena, (const void *)strings,
-                                                entry->key_count, sizeof(strings[0]));
-        return entry->keys && catalog_string(segment, descriptor->precision, &metric->precision) &&
-               set_labels(segment, metric, strings + entry->key_count,
-                          descriptor->kernel_label_count);
-    }
-    metric->higher_is_better = descriptor->flags & SHM_HIGHER_IS_BETTER;
-    metric->saturating = descriptor->kind == SHM_COUNTER && descriptor->flags & SHM_SATURATING;
-    metric->combine = descriptor->kind == SHM_GAUGE ? descriptor->combine : TELEM_COMBINE_SUM;
-    return catalog_string(segment, descriptor->unit, &metric->unit) &&
-           catalog_string(segment, descriptor->help, &metric->help) &&
-           set_labels(segment, metric, strings, descriptor->string_count / 2);
+    entry->description = keep_description(segment->catalog, description);
+    if (!entry->description)
+        return false;
+    entry->number = descriptor->id - 1;
+    entry->hash = hash_identity(entry);
+    return true;
 }
 
-/* Copies all but the value, which changes, and returns the strings' references. */
+/* Copies all but the value, and returns the strings' references. */
 static const shm_ref *copy_descriptor(struct segment *segment, shm_ref ref, struct shm_metric *copy)
 {
     const struct shm_metric *descriptor = segment_at(segment, ref, sizeof(*descriptor));
-    const size_t first = offsetof(struct shm_metric, next);
+    const size_t rest = offsetof(struct shm_metric, combine);
 
     if (!descriptor)
         return NULL;
-    memcpy((char *)copy + first, (const char *)descriptor + first, sizeof(*copy) - first);
+    copy->next = descriptor->next;
+    copy->id = descriptor->id;
+    copy->kind = descriptor->kind;
+    /* A timer gains flags while it is used. */
+    copy->flags = load_relaxed(&descriptor->flags);
+    memcpy((char *)copy + rest, (const char *)descriptor + rest, sizeof(*copy) - rest);
     /* The checks below must be of the copy: the compiler may not go back to the segment. */
     __asm__ volatile("" ::: "memory");
 
@@ -241,10 +304,9 @@ bool catalog_sync(struct segment *segment)
             return !segment_damaged(segment, "its list of metrics is broken");
         if (!refs || !describe(segment, entry, &descriptor, refs))
             return false;
-        entry->hash = hash_identity(&entry->metric);
         ((struct entry **)catalog->entries.items)[id - 1] = entry;
         ((struct brief *)catalog->briefs.items)[id - 1] =
-            (struct brief){ref, descriptor.kind, entry->metric.saturating};
+            (struct brief){ref, descriptor.kind, entry->description->saturating};
     }
     catalog->entries.count = catalog->briefs.count = count;
     return true;
@@ -259,7 +321,7 @@ const struct entry *catalog_entry(struct segment *segment, uint32_t id, telem_ki
 
     const struct entry *entry =
         id && id <= entries->count ? ((struct entry **)entries->items)[id - 1] : NULL;
-    if (entry && entry->metric.kind == kind)
+    if (entry && entry->description->kind == kind)
         return entry;
     segment_damaged(segment, "a record names a metric that it does not have");
     return NULL;
@@ -267,64 +329,40 @@ const struct entry *catalog_entry(struct segment *segment, uint32_t id, telem_ki
 
 static int compare_entries(const void *left, const void *right)
 {
-    return telem_metric_compare(&(*(const struct entry *const *)left)->metric,
-                                &(*(const struct entry *const *)right)->metric);
+    return entry_compare(*(const struct entry *const *)left, *(const struct entry *const *)right);
 }
 
 static int compare_rows(const void *left_item, const void *right_item)
 {
     const struct row_entry *left = *(const struct row_entry *const *)left_item;
     const struct row_entry *right = *(const struct row_entry *const *)right_item;
-    int order =
-        left->of == right->of ? 0 : telem_metric_compare(&left->of->metric, &right->of->metric);
+    int order = entry_compare(left->of, right->of);
 
     if (!order)
-        order = COMPARE(left->by_shape, right->by_shape);
+        order = COMPARE(left->by, right->by);
     return order ? order : telem_row_compare(&left->row, &right->row);
 }
 
-/* Adds to `list`, which is sorted, the pointers that `all` has gained at its end. */
-static bool sort_in(struct list *list, const struct list *all,
-                    int (*compare)(const void *, const void *))
+/* How many entries come before the first that may have a twin. Twins have one hash. */
+static size_t count_distinct(const struct sorted *sorted)
 {
-    size_t sorted = list->count;
-    size_t added = all->count - sorted;
+    const struct entry *const *order = (const struct entry *const *)sorted->items;
 
-    if (!added)
-        return true;
-    /* The new ones are sorted in spare room past the end, then merged in from the back. */
-    if (!list_reserve(list, 2 * added, sizeof(void *)))
-        return false;
-    list->count = all->count;
-
-    void **order = (void **)list->items;
-    void **spare = order + list->count;
-    memcpy((void *)spare, (const void *)((void **)all->items + sorted), added * sizeof(void *));
-    list_sort(&(struct list){(void *)spare, added, 0}, sizeof(void *), compare);
-    while (added) {
-        bool older = sorted &&
-                     compare((const void *)&order[sorted - 1], (const void *)&spare[added - 1]) > 0;
-        size_t place = sorted + added - 1;
-
-        order[place] = older ? order[--sorted] : spare[--added];
+    for (size_t i = 0; i + 1 < sorted->count; i++) {
+        if (order[i]->hash == order[i + 1]->hash)
+            return i;
     }
-    return true;
+    return sorted->count;
 }
 
 bool catalog_sort(struct catalog *catalog)
 {
-    if (!sort_in(&catalog->row_order, &catalog->rows, compare_rows))
+    if (!sorted_update(&catalog->row_order, &catalog->rows, compare_rows))
         return false;
-    if (catalog->order.count == catalog->entries.count)
+    if (sorted_count(catalog->order) == catalog->entries.count)
         return true;
-    if (!sort_in(&catalog->order, &catalog->entries, compare_entries))
+    if (!sorted_update(&catalog->order, &catalog->entries, compare_entries))
         return false;
-
-    struct entry **order = (struct entry **)catalog->order.items;
-    size_t distinct = 0;
-    while (distinct < catalog->order.count && (distinct + 1 == catalog->order.count ||
-                                               order[distinct]->hash != order[distinct + 1]->hash))
-        distinct++;
-    catalog->distinct_count = distinct;
+    catalog->distinct_count = count_distinct(catalog->order);
     return true;
 }

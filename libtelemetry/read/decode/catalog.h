@@ -6,27 +6,8 @@
 #define READ_DECODE_CATALOG_H
 
 #include "../attach/segment.h"
-
-struct entry {
-    telem_metric metric; /* with no figures */
-    uint32_t number;     /* its id less one */
-    uint8_t shape_count; /* kernels and ops, as are the next two */
-    uint8_t key_count;
-    const char **keys;
-    uint64_t hash; /* of its identity */
-};
-
-/* A row of a breakdown; see shm/breakdown.h. */
-struct row_entry {
-    telem_row row; /* with no figures */
-    const struct entry *of;
-    uint32_t number; /* its id less one */
-    bool by_shape;
-    /* For the reader's thread alone. */
-    uint32_t parent; /* the id of the row that is its path, or 0 */
-    const char *const
-        *inner_path; /* of a timer's: the path of what lies inside, once it is needed */
-};
+#include "../base/sorted.h"
+#include "entry.h"
 
 /* What a walk over cells needs of a metric or row, packed to stay in the cache. */
 struct brief {
@@ -39,14 +20,15 @@ struct catalog {
     struct arena arena;
     unsigned references;
     /* The rest is for the reader's thread alone. */
-    struct list entries;    /* struct entry *, by number */
-    struct list briefs;     /* struct brief, by number */
-    struct list order;      /* struct entry *, sorted; see catalog_sort() */
-    size_t distinct_count;  /* so many at the front of `order` have no twin */
-    struct list rows;       /* struct row_entry *, by number */
-    struct list row_briefs; /* struct brief, by number */
-    struct list
-        row_order; /* struct row_entry *, by metric, then by span before by shape, then key */
+    struct list entries;      /* struct entry *, by number */
+    struct list briefs;       /* struct brief, by number */
+    struct sorted *order;     /* struct entry *, sorted; see catalog_sort() */
+    size_t distinct_count;    /* so many at the front of `order` have no twin */
+    struct list rows;         /* struct row_entry *, by number */
+    struct list row_briefs;   /* struct brief, by number */
+    struct sorted *row_order; /* struct row_entry *, by metric, breakdown and key */
+    struct list known_cells;  /* by lane, a struct list; see known_cells.h */
+    const struct description *last_described[TELEM_KIND_OP + 1]; /* by kind */
     struct known_string *strings;
     size_t string_count;
     size_t string_slots;
@@ -71,6 +53,10 @@ bool catalog_sync(struct segment *segment);
 
 /* The same for the rows, and so for their metrics. */
 bool catalog_sync_rows(struct segment *segment);
+
+/* The path that the producer keeps as `id`. A program can enter one that no row has: that is NULL.
+ */
+bool catalog_path(struct segment *segment, uint32_t id, const char *const **path, size_t *depth);
 
 /* The metric with this id, which must be of this kind. */
 const struct entry *catalog_entry(struct segment *segment, uint32_t id, telem_kind kind);

@@ -2,8 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../snapshot/causes.h"
-#include "../snapshot/metric.h"
+#include "../metric/causes.h"
+#include "../metric/metric.h"
+#include "known_cells.h"
 #include "lanes.h"
 #include "reading.h"
 #include "shm/breakdown.h"
@@ -12,15 +13,18 @@ enum {
     LAPPED_TRIES = 4,
     LATE_METRIC_TRIES = 3,
     FETCH_AHEAD_BYTES = 2048,
+    CELLS_AHEAD = 40,
     LANES_AHEAD = 2,
     DESCRIPTORS_AHEAD = 32,
 };
 
-struct timer_cell {
-    const struct shm_timer_cell *cell;
+/* A cell of a timer, kernel or op, or a part of one. */
+struct timed_cell {
+    const struct shm_breakdown_cell *cell;
+    struct stored_tally *row; /* that a part adds to as well, or NULL */
     uint32_t metric;
-    struct shm_pair_value timed;
-    uint64_t untimed;
+    bool has_histogram;
+    struct stored_tally tally;
 };
 
 void scratch_release(struct scratch *scratch)
@@ -28,70 +32,145 @@ void scratch_release(struct scratch *scratch)
     free(scratch->ring.items);
     free(scratch->kernel_cells.items);
     free(scratch->rows.items);
+    free(scratch->busy.items);
+    free(scratch->detached.items);
     histograms_release(&scratch->histograms);
 }
 
-static bool read_timer(struct segment *segment, struct timer_cell *timer)
+static inline bool read_tally(struct segment *segment, const struct shm_breakdown_cell *cell,
+                              struct stored_tally *tally)
 {
-    if (!shm_pair_read(&timer->cell->pair, &timer->timed))
+    struct shm_pair_value timed;
+
+    if (!shm_pair_read(&cell->pair, &timed))
         return !segment_damaged(segment, "a count never holds still");
     /* Acquire: a ring's head that is read next must not be older than this count. */
-    timer->untimed = load_acquire(&timer->cell->untimed);
+    tally->count = timed.count + load_acquire(&cell->untimed);
+    tally->timed_count = timed.count;
+    tally->total_ns = timed.total;
     return true;
 }
 
-static bool add_timer(struct reading *reading, const struct timer_cell *timer)
+static void add_tally(struct stored_tally *sum, const struct stored_tally *tally)
 {
-    struct metric_total *total = &reading->part->totals.metrics[timer->metric];
+    sum->count += tally->count;
+    sum->timed_count += tally->timed_count;
+    sum->total_ns += tally->total_ns;
+}
 
-    total->count += timer->timed.count + timer->untimed;
-    total->timed_count += timer->timed.count;
-    total->total_ns += timer->timed.total;
-    return histograms_add(&reading->scratch->histograms, timer->metric, reading->segment,
-                          timer->cell);
+static bool add_timed(struct reading *reading, const struct timed_cell *timed)
+{
+    add_tally(&reading->part->totals.metrics[timed->metric].tally, &timed->tally);
+    if (timed->row)
+        add_tally(timed->row, &timed->tally);
+    return !timed->has_histogram || histograms_add(&reading->scratch->histograms, timed->metric,
+                                                   (const struct shm_timer_cell *)timed->cell);
+}
+
+static const struct brief *brief_of(const struct reading *reading, uint32_t metric)
+{
+    return (const struct brief *)reading->segment->catalog->briefs.items + metric;
 }
 
 /* Adds a timer's cell to the totals, and sets a kernel's aside to be read with the ring. */
-static bool visit_timer(struct reading *reading, shm_ref ref, uint32_t metric, bool kernel)
+static bool visit_timed(struct reading *reading, struct timed_cell *timed)
 {
-    struct segment *segment = reading->segment;
-    struct timer_cell timer = {.cell = segment_at(segment, ref, sizeof(*timer.cell)),
-                               .metric = metric};
-
-    if (!timer.cell || !segment_charge(segment, sizeof(*timer.cell)))
+    if (brief_of(reading, timed->metric)->kind == SHM_KERNEL)
+        return list_append(&reading->scratch->kernel_cells, timed, sizeof(*timed));
+    if (!read_tally(reading->segment, timed->cell, &timed->tally))
         return false;
-    if (kernel)
-        return list_append(&reading->scratch->kernel_cells, &timer, sizeof(timer));
-    return read_timer(segment, &timer) && add_timer(reading, &timer);
+    if (brief_of(reading, timed->metric)->kind == SHM_TIMER)
+        reading->lane_busy_ns += timed->tally.total_ns;
+    return add_timed(reading, timed);
 }
 
-/* `late`: the row is newer than the totals. */
+static void add_value(struct stored_tally *sum, const struct brief *counter, uint64_t value)
+{
+    sum->count = counter_sum(counter->saturating, sum->count, value);
+}
+
+static inline __attribute__((always_inline)) bool visit_metric(struct reading *reading, shm_ref ref,
+                                                               const struct shm_counter_cell *start,
+                                                               uint32_t metric)
+{
+    const struct brief *brief = brief_of(reading, metric);
+
+    if (brief->kind == SHM_COUNTER)
+        add_value(&reading->part->totals.metrics[metric].tally, brief, load_relaxed(&start->value));
+    if (brief->kind <= SHM_GAUGE)
+        return true;
+
+    size_t bytes = sizeof(struct shm_timer_cell);
+    struct timed_cell timed = {.cell = segment_at(reading->segment, ref, bytes),
+                               .metric = metric,
+                               .has_histogram =
+                                   brief->kind == SHM_TIMER || !reading->detail.skips_kernels};
+
+    return timed.cell && segment_charge(reading->segment, bytes) && visit_timed(reading, &timed);
+}
+
+/* The sum of the row with this id. NULL if rows are not wanted, or, `late`, if it is too new. */
+static struct stored_tally *row_sum(struct reading *reading, uint32_t id, bool *late)
+{
+    if (id - 1 < reading->scratch->rows.count)
+        return (struct stored_tally *)reading->scratch->rows.items + id - 1;
+    *late |= reading->detail.rows;
+    return NULL;
+}
+
+static bool visit_counter_part(struct reading *reading, shm_ref ref, uint32_t metric, bool *late)
+{
+    const struct shm_counter_part *part = segment_at(reading->segment, ref, sizeof(*part));
+
+    if (!part)
+        return false;
+
+    struct stored_tally *row = row_sum(reading, load_relaxed(&part->row), late);
+    uint64_t value = load_relaxed(&part->counter.value);
+
+    add_value(&reading->part->totals.metrics[metric].tally, brief_of(reading, metric), value);
+    if (row)
+        add_value(row, brief_of(reading, metric), value);
+    return true;
+}
+
+static bool visit_part(struct reading *reading, shm_ref ref, uint32_t metric, bool *late)
+{
+    if (brief_of(reading, metric)->kind == SHM_COUNTER)
+        return visit_counter_part(reading, ref, metric, late);
+    if (brief_of(reading, metric)->kind == SHM_GAUGE)
+        return true;
+
+    const struct shm_timed_part *part = segment_at(reading->segment, ref, sizeof(*part));
+    if (!part)
+        return false;
+
+    struct timed_cell timed = {.cell = &part->timed,
+                               .row = row_sum(reading, load_relaxed(&part->row), late),
+                               .metric = metric};
+    return visit_timed(reading, &timed);
+}
+
 static bool visit_row(struct reading *reading, shm_ref ref, const struct shm_counter_cell *start,
                       uint32_t number, bool *late)
 {
     struct segment *segment = reading->segment;
+    struct stored_tally *sum = row_sum(reading, number + 1, late);
 
-    if (number >= reading->scratch->rows.count) {
-        *late |= reading->snapshot->detail.rows;
+    if (!sum)
         return true;
-    }
 
     const struct brief *brief = (const struct brief *)segment->catalog->row_briefs.items + number;
-    struct row_total *total = (struct row_total *)reading->scratch->rows.items + number;
     if (brief->kind == SHM_COUNTER) {
-        total->count = counter_sum(brief->saturating, total->count, load_relaxed(&start->value));
+        add_value(sum, brief, load_relaxed(&start->value));
         return true;
     }
 
     const struct shm_breakdown_cell *cell = segment_at(segment, ref, sizeof(*cell));
-    struct shm_pair_value timed;
-    if (!cell)
+    struct stored_tally tally;
+    if (!cell || !read_tally(segment, cell, &tally))
         return false;
-    if (!shm_pair_read(&cell->pair, &timed))
-        return !segment_damaged(segment, "a count never holds still");
-    total->count += timed.count + load_relaxed(&cell->untimed);
-    total->timed_count += timed.count;
-    total->total_ns += timed.total;
+    add_tally(sum, &tally);
     return true;
 }
 
@@ -111,56 +190,83 @@ static int64_t fetch_below(const struct segment *segment, shm_ref ref, int64_t f
 }
 
 /* `late`: it met a metric or row that is newer than the totals. */
+static inline __attribute__((always_inline)) bool visit_cell(struct reading *reading,
+                                                             struct cell_link link, bool *late)
+{
+    const struct shm_counter_cell *start =
+        (const void *)((const char *)reading->segment->header + shm_offset(link.ref));
+    uint32_t number = cell_number(link);
+
+    if (link.id & SHM_BREAKDOWN_CELL)
+        return visit_row(reading, link.ref, start, number, late);
+    if (number >= reading->part->totals.head.metric_count) {
+        *late = true;
+        return true;
+    }
+    if (link.id & SHM_PART_CELL)
+        return visit_part(reading, link.ref, number, late);
+    return visit_metric(reading, link.ref, start, number);
+}
+
 static bool walk_cells(struct reading *reading, const struct shm_lane *lane, bool *late)
 {
-    struct segment *segment = reading->segment;
-    struct totals *totals = &reading->part->totals;
-    const struct brief *briefs = segment->catalog->briefs.items;
     int64_t fetched = INT64_MAX;
-    uint64_t bytes = 0;
 
-    reading->scratch->kernel_cells.count = 0;
     /* Acquire: a cell, and all older ones, must not be seen half made. */
-    for (shm_ref ref = load_acquire(&lane->cells), next; ref; ref = next) {
-        const struct shm_counter_cell *cell = segment_at(segment, ref, sizeof(*cell));
+    for (shm_ref ref = load_acquire(&lane->cells); ref;) {
+        struct cell_link link;
 
-        if (!cell)
+        fetched = fetch_below(reading->segment, ref, fetched);
+        if (!cell_follow(reading->segment, &ref, &link) || !visit_cell(reading, link, late))
             return false;
-        fetched = fetch_below(segment, ref, fetched);
-
-        uint32_t id = load_relaxed(&cell->cell.metric);
-        uint32_t metric = (id & ~SHM_BREAKDOWN_CELL) - 1;
-        next = load_relaxed(&cell->cell.next);
-        bytes += sizeof(*cell);
-        if (next >= ref ||
-            metric >= (id & SHM_BREAKDOWN_CELL ? SHM_MAX_BREAKDOWN_ID : SHM_MAX_METRIC_ID))
-            return !segment_damaged(segment, "a list of cells is broken");
-        if (id & SHM_BREAKDOWN_CELL) {
-            if (!visit_row(reading, ref, cell, metric, late))
-                return false;
-        } else if (metric >= totals->head.metric_count) {
-            *late = true;
-        } else if (briefs[metric].kind == SHM_COUNTER) {
-            uint64_t *sum = &totals->metrics[metric].count;
-
-            *sum = counter_sum(briefs[metric].saturating, *sum, load_relaxed(&cell->value));
-        } else if (briefs[metric].kind != SHM_GAUGE &&
-                   !visit_timer(reading, ref, metric, briefs[metric].kind == SHM_KERNEL)) {
-            return false;
-        }
     }
-    return segment_charge(segment, bytes);
+    return true;
+}
+
+static bool is_wanted(const struct reading *reading, struct cell_link link)
+{
+    return reading->detail.rows || !(link.id & SHM_BREAKDOWN_CELL);
+}
+
+static bool visit_known_cells(struct reading *reading, uint32_t lane, bool *late)
+{
+    const struct list *known = known_cells_sync(reading->segment, lane);
+
+    if (!known)
+        return false;
+
+    const struct cell_link *links = known->items;
+    for (size_t i = 0; i < known->count; i++) {
+        if (i + CELLS_AHEAD < known->count && is_wanted(reading, links[i + CELLS_AHEAD])) {
+            const char *cell =
+                (const char *)reading->segment->header + shm_offset(links[i + CELLS_AHEAD].ref);
+
+            __builtin_prefetch(cell);
+            __builtin_prefetch(cell + sizeof(struct shm_timed_part) - 1);
+        }
+        if (is_wanted(reading, links[i]) && !visit_cell(reading, links[i], late))
+            return false;
+    }
+    return true;
+}
+
+static bool visit_cells(struct reading *reading, uint32_t lane, bool *late)
+{
+    reading->scratch->kernel_cells.count = 0;
+    if (reading->earlier != &totals_none)
+        return visit_known_cells(reading, lane, late);
+    return walk_cells(reading, lane_at(reading->segment, lane), late);
 }
 
 static bool count_launches(struct reading *reading, uint64_t *count)
 {
-    struct timer_cell *cells = reading->scratch->kernel_cells.items;
+    struct timed_cell *cells = reading->scratch->kernel_cells.items;
 
     *count = 0;
     for (size_t i = 0; i < reading->scratch->kernel_cells.count; i++) {
-        if (!read_timer(reading->segment, &cells[i]))
+        if (!read_tally(reading->segment, cells[i].cell, &cells[i].tally))
             return false;
-        *count += cells[i].timed.count + cells[i].untimed;
+        *count += cells[i].tally.count;
     }
     return true;
 }
@@ -172,7 +278,7 @@ static bool count_launches(struct reading *reading, uint64_t *count)
 static bool read_launches(struct reading *reading, uint32_t number)
 {
     const struct shm_ring *ring = &lane_at(reading->segment, number)->launches;
-    const struct timer_cell *cells = reading->scratch->kernel_cells.items;
+    const struct timed_cell *cells = reading->scratch->kernel_cells.items;
     uint64_t from = totals_lane(reading->from, number).launches;
     uint64_t *end = &reading->part->totals.lanes[number].launches;
     struct shm_ring_copy copy = {0};
@@ -180,7 +286,7 @@ static bool read_launches(struct reading *reading, uint32_t number)
     for (int tries = 0; tries < LAPPED_TRIES; tries++) {
         if (!count_launches(reading, end))
             return false;
-        if (!reading->snapshot->detail.counts_events || *end <= from)
+        if (!reading->detail.counts_events || *end <= from)
             break;
         if (!lane_read_ring(reading->segment, ring, from, &reading->scratch->ring, &copy))
             return false;
@@ -188,7 +294,7 @@ static bool read_launches(struct reading *reading, uint32_t number)
             break;
     }
     for (size_t i = 0; i < reading->scratch->kernel_cells.count; i++) {
-        if (!add_timer(reading, &cells[i]))
+        if (!add_timed(reading, &cells[i]))
             return false;
     }
     return events_list_launches(reading, number, &copy, *end);
@@ -206,9 +312,9 @@ static bool read_lane(struct reading *reading, uint32_t number, bool *late)
         fetch_below(segment, load_relaxed(&lane_at(segment, number + 1)->cells), INT64_MAX);
     }
     reading->part->totals.lanes[number].submissions = submissions;
-    return (!reading->snapshot->detail.counts_events ||
+    return (!reading->detail.counts_events ||
             events_list_submissions(reading, number, submissions)) &&
-           walk_cells(reading, lane, late) && read_launches(reading, number);
+           visit_cells(reading, number, late) && read_launches(reading, number);
 }
 
 uint32_t cells_refusals(const struct shm_header *header)
@@ -222,18 +328,20 @@ uint32_t cells_refusals(const struct shm_header *header)
     return refusals;
 }
 
-static bool note_detached(struct reading *reading, size_t number)
+static bool note_detached(struct reading *reading, size_t number, uint8_t flags)
 {
     struct part *part = reading->part;
     size_t count = part->totals.head.metric_count;
 
-    if (!part->detached) {
-        part->detached = arena_alloc(&reading->snapshot->arena, count, sizeof(bool));
-        if (!part->detached)
+    if (!(flags & SHM_HAD_DETACHED_SPAN))
+        return true;
+    if (!part->timer_flags) {
+        part->timer_flags = arena_alloc(reading->arena, count, 1);
+        if (!part->timer_flags)
             return false;
-        memset(part->detached, 0, count * sizeof(bool));
+        memset(part->timer_flags, 0, count);
     }
-    part->detached[number] = true;
+    part->timer_flags[number] = flags;
     return true;
 }
 
@@ -244,16 +352,16 @@ static bool read_descriptors(struct reading *reading)
     struct part *part = reading->part;
     size_t count = part->totals.head.metric_count;
 
-    part->detached = NULL;
+    part->timer_flags = NULL;
     for (size_t i = 0; i < count; i++) {
         const struct shm_metric *descriptor =
             (const void *)(start + shm_offset(briefs[i].descriptor));
-        struct metric_total *total = &part->totals.metrics[i];
+        struct stored_tally *total = &part->totals.metrics[i].tally;
 
-        if (i + DESCRIPTORS_AHEAD < count)
+        if (i + DESCRIPTORS_AHEAD < count && briefs[i + DESCRIPTORS_AHEAD].kind <= SHM_TIMER)
             __builtin_prefetch(start + shm_offset(briefs[i + DESCRIPTORS_AHEAD].descriptor));
         if (briefs[i].kind == SHM_TIMER &&
-            load_relaxed(&descriptor->flags) & SHM_HAD_DETACHED_SPAN && !note_detached(reading, i))
+            !note_detached(reading, i, load_relaxed(&descriptor->flags)))
             return false;
         if (briefs[i].kind > SHM_GAUGE)
             continue;
@@ -262,7 +370,7 @@ static bool read_descriptors(struct reading *reading)
          */
         total->count = load_acquire(&descriptor->value);
         if (total->count && load_relaxed(&descriptor->flags) & SHM_HAS_SPAN_ROWS) {
-            total->total_ns = total->count;
+            total->unsplit = total->count;
             part->has_unsplit = true;
         }
     }
@@ -276,7 +384,7 @@ static bool read_shared(struct reading *reading)
     const struct shm_header *header = segment->header;
     struct totals *totals = &reading->part->totals;
     struct list *rows = &reading->scratch->rows;
-    bool with_rows = reading->snapshot->detail.rows;
+    bool with_rows = reading->detail.rows;
 
     if (!lanes_sync(segment) || !(with_rows ? catalog_sync_rows(segment) : catalog_sync(segment)) ||
         !catalog_sort(segment->catalog))
@@ -289,6 +397,11 @@ static bool read_shared(struct reading *reading)
                              .error_count = SHM_ERROR_SLOTS,
                              .lane_count = segment->lanes.count,
                              .metric_count = count};
+    /* They are as large as the earlier ones, or a little larger. */
+    size_t expected_words = reading->earlier->words.count + reading->earlier->words.count / 16;
+    if (expected_words > totals->words.capacity &&
+        !list_reserve(&totals->words, expected_words, sizeof(uint64_t)))
+        return false;
     if (!totals_clear(totals) || !histograms_clear(&reading->scratch->histograms, count))
         return false;
     for (size_t i = 0; i < SHM_ERROR_SLOTS; i++)
@@ -296,43 +409,39 @@ static bool read_shared(struct reading *reading)
     reading->part->first_format = load_relaxed(&header->version) == 1;
     reading->part->refusals = cells_refusals(header);
     rows->count = 0;
-    if (!list_extend(rows, with_rows ? segment->catalog->rows.count : 0, sizeof(struct row_total)))
+    if (!list_extend(rows, with_rows ? segment->catalog->rows.count : 0,
+                     sizeof(struct stored_tally)))
         return false;
-    memset(rows->items, 0, rows->count * sizeof(struct row_total));
+    memset(rows->items, 0, rows->count * sizeof(struct stored_tally));
     return read_descriptors(reading);
 }
 
 bool cells_read(struct reading *reading)
 {
-    const struct catalog *catalog = reading->segment->catalog;
-    telem_snapshot *snapshot = reading->snapshot;
     struct part *part = reading->part;
-    size_t launch_count = snapshot->launches.count;
-    size_t submission_count = snapshot->submissions.count;
-    uint64_t held_launches = snapshot->held_launches;
-    uint64_t held_submissions = snapshot->held_submissions;
+    size_t launch_count = reading->launches->count;
+    size_t submission_count = reading->submissions->count;
     bool late = true;
 
     /* A metric that is still too new after these tries is whole in the next window. */
     for (int tries = 0; late && tries < LATE_METRIC_TRIES; tries++) {
         late = false;
-        snapshot->launches.count = launch_count;
-        snapshot->submissions.count = submission_count;
-        snapshot->held_launches = held_launches;
-        snapshot->held_submissions = held_submissions;
+        reading->launches->count = launch_count;
+        reading->submissions->count = submission_count;
+        part->held_launches = 0;
+        part->held_submissions = 0;
+        reading->scratch->busy.count = 0;
         if (!read_shared(reading))
             return false;
         for (uint32_t lane = 0; lane < part->totals.head.lane_count; lane++) {
-            if (!read_lane(reading, lane, &late))
+            reading->lane_busy_ns = 0;
+            if (!read_lane(reading, lane, &late) ||
+                !list_append(&reading->scratch->busy, &reading->lane_busy_ns, sizeof(uint64_t)))
                 return false;
         }
     }
-    part->distinct_count = catalog->distinct_count;
-    part->order = (const struct entry **)arena_copy(&snapshot->arena, catalog->order.items,
-                                                    catalog->order.count, sizeof(void *));
-    part->row_order = (const struct row_entry **)arena_copy(
-        &snapshot->arena, catalog->row_order.items, reading->scratch->rows.count, sizeof(void *));
-    return part->order && part->row_order &&
-           histograms_store(&reading->scratch->histograms, &part->totals) &&
+    part_hold_orders(part);
+    return histograms_store(&reading->scratch->histograms, reading->segment, reading->earlier,
+                            &part->totals) &&
            totals_add_rows(&part->totals, &reading->scratch->rows);
 }

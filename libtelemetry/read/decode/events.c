@@ -6,20 +6,19 @@
 bool events_list_launches(struct reading *reading, uint32_t lane, const struct shm_ring_copy *copy,
                           uint64_t end)
 {
-    telem_snapshot *snapshot = reading->snapshot;
     size_t left = copy->word_count;
 
     if (end > copy->end)
         end = copy->end;
     if (end <= copy->first)
         return true;
-    if (!snapshot->detail.lists_events) {
-        snapshot->held_launches += end - copy->first;
+    if (!reading->detail.lists_events) {
+        reading->part->held_launches += end - copy->first;
         return true;
     }
 
     struct listed_launch *launches =
-        list_extend(&snapshot->launches, end - copy->first, sizeof(*launches));
+        list_extend(reading->launches, end - copy->first, sizeof(*launches));
     if (!launches)
         return false;
     for (uint64_t sequence = copy->end; sequence-- > copy->first;) {
@@ -31,7 +30,7 @@ bool events_list_launches(struct reading *reading, uint32_t lane, const struct s
 
         struct listed_launch *listed = &launches[sequence - copy->first];
         listed->origin = (struct origin){reading->index, lane, sequence};
-        if (!launch_decode(reading->segment, copy->words + left, length, &snapshot->arena,
+        if (!launch_decode(reading->segment, copy->words + left, length, reading->arena,
                            &listed->launch))
             return false;
     }
@@ -41,7 +40,6 @@ bool events_list_launches(struct reading *reading, uint32_t lane, const struct s
 bool events_list_submissions(struct reading *reading, uint32_t lane, uint64_t end)
 {
     struct segment *segment = reading->segment;
-    telem_snapshot *snapshot = reading->snapshot;
     uint64_t from = totals_lane(reading->from, lane).submissions;
     struct shm_ring_copy copy;
 
@@ -64,14 +62,14 @@ bool events_list_submissions(struct reading *reading, uint32_t lane, uint64_t en
         end = words[SHM_AT_ID];
         if (end < from)
             break;
-        if (!snapshot->detail.lists_events) {
-            snapshot->held_submissions += submission_is_whole(copy.words, words, length);
+        if (!reading->detail.lists_events) {
+            reading->part->held_submissions += submission_is_whole(copy.words, words, length);
             continue;
         }
         listed.origin = (struct origin){reading->index, lane, end};
-        if (!submission_decode(segment, copy.words, words, length, &snapshot->arena,
+        if (!submission_decode(segment, copy.words, words, length, reading->arena,
                                &listed.submission, &whole) ||
-            (whole && !list_append(&snapshot->submissions, &listed, sizeof(listed))))
+            (whole && !list_append(reading->submissions, &listed, sizeof(listed))))
             return false;
     }
     return true;

@@ -7,19 +7,24 @@
 
 /* All zeros to start with. */
 struct histograms {
-    struct list rows;       /* struct row_sum */
-    struct list first_rows; /* uint32_t by metric: an index into `rows`, from 1 */
+    struct list cells;       /* struct noted_cell */
+    struct list first_cells; /* uint32_t by metric: an index into `cells`, from 1 */
 };
 
-/* Starts again with `count` empty ones. False with no memory. */
+/* Starts again with `count` metrics that have no cell. False with no memory. */
 bool histograms_clear(struct histograms *histograms, size_t count);
 
-/* Only inside segment_guarded(); after false, return segment_failure(). */
-bool histograms_add(struct histograms *histograms, uint32_t metric, struct segment *segment,
+/* Notes a cell of the metric. False with no memory. */
+bool histograms_add(struct histograms *histograms, uint32_t metric,
                     const struct shm_timer_cell *cell);
 
-/* Gives each metric of `totals` its non-empty buckets. False with no memory. */
-bool histograms_store(const struct histograms *histograms, struct totals *totals);
+/*
+ * Gives each metric of `totals`, which has its counts, its non-empty buckets. `earlier` are any
+ * earlier totals of the segment, or totals_none: what they have need not be read again.
+ * Only inside segment_guarded(); after false, return segment_failure().
+ */
+bool histograms_store(const struct histograms *histograms, struct segment *segment,
+                      const struct totals *earlier, struct totals *totals);
 
 void histograms_release(struct histograms *histograms);
 

@@ -36,17 +36,31 @@ bool lanes_sync(struct segment *segment)
     return true;
 }
 
+/* Or a large ring would count as the reader's memory twice: as its copy, and as mapped pages. */
+static void forget_pages(const void *segment)
+{
+    segment_forget_pages(segment);
+}
+
 bool lane_read_ring(struct segment *segment, const struct shm_ring *ring, uint64_t from,
                     struct list *buffer, struct shm_ring_copy *copy)
 {
+    static const uint64_t no_words[1];
+
     /* Each move at least doubles a ring, whose capacity has 32 bits. */
     for (int moves = 0; moves < 32; moves++) {
         struct shm_ring_place place = shm_ring_locate(ring);
-        struct shm_ring_view view = {&ring->head, NULL, place.capacity, place.longest};
+        struct shm_ring_view view = {&ring->head,   NULL,         place.capacity,
+                                     place.longest, forget_pages, segment};
 
-        *copy = (struct shm_ring_copy){0};
-        if (!place.words)
-            return true;
+        *copy = (struct shm_ring_copy){.words = no_words};
+        /* It may have had records, and given up its room since. */
+        if (!place.words) {
+            bool is_counted = lane_ring_count(segment, ring, &copy->end);
+
+            copy->first = copy->end;
+            return is_counted;
+        }
         if (!view.longest || view.capacity & (view.capacity - 1))
             return !segment_damaged(segment, "a ring's sizes are wrong");
         view.words =
@@ -65,6 +79,15 @@ bool lane_read_ring(struct segment *segment, const struct shm_ring *ring, uint64
     return !segment_damaged(segment, "a ring's records are broken");
 }
 
+bool lane_ring_count(struct segment *segment, const struct shm_ring *ring, uint64_t *count)
+{
+    struct shm_pair_value head;
+    bool is_read = shm_pair_read(&ring->head, &head);
+
+    *count = head.count;
+    return is_read || !segment_damaged(segment, "a count never holds still");
+}
+
 bool lane_stack(struct segment *segment, const struct shm_lane *lane, struct lane_stack *stack)
 {
     /* Acquire: the depth must not be older than the reference. */
@@ -77,10 +100,11 @@ bool lane_stack(struct segment *segment, const struct shm_lane *lane, struct lan
     stack->depth = load_relaxed(&lane->stack_depth);
     if (stack->depth > SHM_MAX_DEPTH)
         return !segment_damaged(segment, "a stack of open spans is too deep");
-    stack->slots = segment_at(segment, slots, stack->depth * sizeof(struct shm_slot));
+    stack->slot_bytes = sizeof(struct shm_slot) + load_relaxed(&lane->slot_padding) * SHM_WORD;
+    stack->slots = segment_at(segment, slots, stack->depth * stack->slot_bytes);
     if (labels)
         stack->labels = segment_at(segment, labels, SHM_LABEL_WORDS * SHM_WORD);
-    return !segment->fault && segment_charge(segment, stack->depth * sizeof(struct shm_slot));
+    return !segment->fault && segment_charge(segment, stack->depth * stack->slot_bytes);
 }
 
 bool lane_name(struct segment *segment, const struct shm_lane *lane, struct arena *arena,
@@ -104,10 +128,12 @@ bool lane_name(struct segment *segment, const struct shm_lane *lane, struct aren
 bool lane_newest_record(struct segment *segment, const struct shm_ring *ring, struct list *buffer,
                         const uint64_t **words, size_t *length)
 {
-    uint64_t count = load_relaxed(&ring->head.count);
+    uint64_t count;
     struct shm_ring_copy copy = {0};
 
     *length = 0;
+    if (!lane_ring_count(segment, ring, &count))
+        return false;
     if (count && !lane_read_ring(segment, ring, count - 1, buffer, &copy))
         return false;
     if (copy.word_count) {
@@ -136,15 +162,16 @@ bool lane_newest(struct segment *segment, const struct shm_lane *lane, struct li
         if (!lane_newest_record(segment, rings[i], buffer, &words, &length))
             return false;
         if (length > SHM_LAUNCH_WORDS)
-            raise_time(time_ns, record_end_ns(words));
+            raise_time(time_ns, segment_time_ns(segment, record_end_ns(words)));
     }
     if (!lane_stack(segment, lane, &stack))
         return false;
     for (size_t i = 0; i < stack.depth; i++) {
-        if (load_relaxed(&stack.slots[i].id))
-            raise_time(time_ns, load_relaxed(&stack.slots[i].start_ns));
+        if (load_relaxed(&lane_slot(&stack, i)->id))
+            raise_time(time_ns,
+                       segment_time_ns(segment, load_relaxed(&lane_slot(&stack, i)->start_ns)));
     }
-    raise_time(time_ns, load_relaxed(&lane->submitted_ns));
+    raise_time(time_ns, segment_time_ns(segment, load_relaxed(&lane->submitted_ns)));
     return true;
 }
 

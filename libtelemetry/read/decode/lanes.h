@@ -24,11 +24,20 @@ static inline const struct shm_lane *lane_at(const struct segment *segment, size
 bool lane_read_ring(struct segment *segment, const struct shm_ring *ring, uint64_t from,
                     struct list *buffer, struct shm_ring_copy *copy);
 
+/* The number of records that were ever written to the ring. */
+bool lane_ring_count(struct segment *segment, const struct shm_ring *ring, uint64_t *count);
+
 struct lane_stack {
-    const struct shm_slot *slots;
+    const char *slots;
+    size_t slot_bytes;
     size_t depth;           /* 0 if the lane has no stack */
     const uint64_t *labels; /* or NULL */
 };
+
+static inline const struct shm_slot *lane_slot(const struct lane_stack *stack, size_t index)
+{
+    return (const struct shm_slot *)(stack->slots + index * stack->slot_bytes);
+}
 
 bool lane_stack(struct segment *segment, const struct shm_lane *lane, struct lane_stack *stack);
 

@@ -17,20 +17,22 @@ bool launch_decode(struct segment *segment, const uint64_t *words, size_t length
         return false;
 
     size_t count = length - head - 1;
-    if (shm_trailer_type(trailer) != SHM_RECORD_LAUNCH || (count && count != kernel->key_count))
+    if (shm_trailer_type(trailer) != SHM_RECORD_LAUNCH ||
+        (count && count != kernel->description->key_count))
         return !segment_damaged(segment, "a launch is malformed");
 
     telem_value *values = arena_alloc(arena, count, sizeof(*values));
-    size_t shape_count = count ? kernel->shape_count : 0;
+    size_t shape_count = count ? kernel->description->shape_count : 0;
     if (!values)
         return false;
     for (size_t i = 0; i < count; i++)
-        values[i] = (telem_value){kernel->keys[i], words[head + i]};
-    *launch = (telem_launch_record){.kernel = kernel->metric.name,
-                                    .precision = kernel->metric.precision,
-                                    .time_ns = words[SHM_AT_TIME],
+        values[i] = (telem_value){kernel->description->keys[i], words[head + i]};
+    *launch = (telem_launch_record){.kernel = kernel->name,
+                                    .precision = kernel->description->precision,
+                                    .time_ns = segment_time_ns(segment, words[SHM_AT_TIME]),
                                     .duration_ns = words[SHM_AT_DURATION],
                                     .pid = segment->process.pid,
+                                    .process_id = segment_joined_id(segment),
                                     .tid = shm_origin_tid(words[SHM_AT_ORIGIN]),
                                     .device = placed ? words[SHM_AT_DEVICE] : TELEM_UNKNOWN,
                                     .stream = placed ? words[SHM_AT_STREAM] : TELEM_UNKNOWN,
@@ -38,8 +40,8 @@ bool launch_decode(struct segment *segment, const uint64_t *words, size_t length
                                     .shape_count = shape_count,
                                     .tuning = values + shape_count,
                                     .tuning_count = count - shape_count,
-                                    .labels = kernel->metric.labels,
-                                    .label_count = kernel->metric.label_count};
+                                    .labels = kernel->labels,
+                                    .label_count = kernel->description->label_count};
     return true;
 }
 
@@ -101,10 +103,11 @@ bool submission_decode(struct segment *segment, const uint64_t *oldest, const ui
     if (!counter || !ranges)
         return false;
     *whole = gather_ranges(oldest, words, length, ranges);
-    *submission = (telem_submission){.labels = counter->metric.labels,
-                                     .label_count = counter->metric.label_count,
-                                     .time_ns = words[SHM_AT_TIME],
+    *submission = (telem_submission){.labels = counter->labels,
+                                     .label_count = counter->description->label_count,
+                                     .time_ns = segment_time_ns(segment, words[SHM_AT_TIME]),
                                      .pid = segment->process.pid,
+                                     .process_id = segment_joined_id(segment),
                                      .tid = shm_origin_tid(words[SHM_AT_ORIGIN]),
                                      .ranges = ranges,
                                      .range_count = words[SHM_AT_RANGE_COUNT]};

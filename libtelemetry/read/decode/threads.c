@@ -1,57 +1,8 @@
 /* Lists a process's threads, and where each of them is. */
-#include <string.h>
-
-#include "../snapshot/metric.h"
-#include "lanes.h"
-#include "reading.h"
+#include "../metric/metric.h"
+#include "catalog.h"
+#include "open_spans.h"
 #include "records.h"
-
-static bool name_span(struct reading *reading, uint64_t trailer, const char *label,
-                      const char **name)
-{
-    size_t length = strlen(label);
-
-    *name = NULL;
-    if (length) {
-        if (segment_charge(reading->segment, length))
-            *name = arena_text(&reading->snapshot->arena, label, length);
-    } else if (shm_trailer_subject(trailer)) {
-        const struct entry *timer =
-            catalog_entry(reading->segment, shm_trailer_subject(trailer), TELEM_KIND_TIMER);
-
-        *name = timer ? timer->metric.name : NULL;
-    } else {
-        return true;
-    }
-    return *name != NULL;
-}
-
-static bool list_open_spans(struct reading *reading, const struct shm_lane *lane, uint32_t tid)
-{
-    telem_open_span span = {.pid = reading->process->pid, .tid = tid};
-    char label[SHM_MAX_STRING + 1];
-    struct lane_stack stack;
-
-    if (!lane_stack(reading->segment, lane, &stack))
-        return false;
-    for (size_t i = 0; i < stack.depth; i++) {
-        struct shm_slot slot;
-
-        if (!shm_slot_read(&stack.slots[i], stack.labels, &slot, label))
-            continue;
-
-        unsigned kind = shm_trailer_flags(slot.trailer) & SHM_RECORD_KIND_MASK;
-        span.kind = kind <= TELEM_SPAN_MODULE ? (telem_span_kind)kind : TELEM_SPAN_FUNCTION;
-        span.id = slot.id;
-        span.start_ns = slot.start_ns;
-        span.elapsed_ns = saturating_subtract(reading->process->now_ns, slot.start_ns);
-        if (!name_span(reading, slot.trailer, label, &span.name) ||
-            !list_append(&reading->snapshot->open_spans, &span, sizeof(span)))
-            return false;
-        span.depth++;
-    }
-    return true;
-}
 
 /*
  * Launches can be recorded long after their submission and start later than the next one's. So the
@@ -83,22 +34,63 @@ static bool find_last_kernel(struct reading *reading, const struct shm_lane *lan
     const struct entry *kernel = catalog_entry(reading->segment, id, TELEM_KIND_KERNEL);
     if (!kernel)
         return false;
-    thread->last_kernel = kernel->metric.name;
-    thread->last_kernel_age_ns = saturating_subtract(reading->process->now_ns, time_ns);
+    thread->last_kernel = kernel->name;
+    thread->last_kernel_age_ns =
+        saturating_subtract(reading->process->now_ns, segment_time_ns(reading->segment, time_ns));
+    return true;
+}
+
+/* Looks among the few newest records, which even a renewed copy has. */
+static bool find_last_span(struct reading *reading, const struct shm_lane *lane,
+                           telem_thread *thread)
+{
+    enum { NEWEST = 8 };
+    struct segment *segment = reading->segment;
+    struct shm_ring_copy copy;
+    uint64_t count;
+
+    if (!lane_ring_count(segment, &lane->records, &count))
+        return false;
+
+    uint64_t from = count > NEWEST ? count - NEWEST : 0;
+    if (!lane_read_ring(segment, &lane->records, from, &reading->scratch->ring, &copy))
+        return false;
+    for (size_t left = copy.word_count; left;) {
+        uint64_t trailer = copy.words[left - 1];
+        unsigned type = shm_trailer_type(trailer);
+
+        left -= shm_trailer_length(trailer);
+        if (type != SHM_RECORD_SPAN && type != SHM_RECORD_MARK)
+            continue;
+        if (!shm_trailer_subject(trailer) || shm_trailer_length(trailer) <= SHM_HEAD_WORDS)
+            continue;
+
+        const struct entry *timer =
+            catalog_entry(segment, shm_trailer_subject(trailer), TELEM_KIND_TIMER);
+        if (!timer)
+            return false;
+        thread->last_span = timer->name;
+        thread->last_parent = copy.words[left + SHM_AT_PARENT];
+        break;
+    }
     return true;
 }
 
 /* 0 stands for no record, and one that was made during the read must not lie in the future. */
 static uint64_t known_past(const telem_process *process, uint64_t time_ns)
 {
-    return !time_ns ? TELEM_UNKNOWN : time_ns < process->now_ns ? time_ns : process->now_ns;
+    if (!time_ns)
+        return TELEM_UNKNOWN;
+    return time_ns < process->now_ns ? time_ns : process->now_ns;
 }
 
-static bool list_thread(struct reading *reading, const struct shm_lane *lane)
+static bool list_thread(struct reading *reading, size_t number)
 {
-    telem_snapshot *snapshot = reading->snapshot;
+    const struct shm_lane *lane = lane_at(reading->segment, number);
+    const struct list *busy = &reading->scratch->busy;
     /* Acquire: the name must not be that of the lane's last owner. */
     telem_thread thread = {.pid = reading->process->pid,
+                           .process_id = segment_joined_id(reading->segment),
                            .tid = load_acquire(&lane->tid),
                            .last_kernel_age_ns = TELEM_UNKNOWN};
 
@@ -107,10 +99,12 @@ static bool list_thread(struct reading *reading, const struct shm_lane *lane)
     if (!lane_newest(reading->segment, lane, &reading->scratch->ring, &thread.last_record_ns))
         return false;
     thread.last_record_ns = known_past(reading->process, thread.last_record_ns);
-    return lane_name(reading->segment, lane, &snapshot->arena, &thread.name) &&
-           find_last_kernel(reading, lane, &thread) &&
-           list_append(&snapshot->threads, &thread, sizeof(thread)) &&
-           list_open_spans(reading, lane, thread.tid);
+    if (number < busy->count)
+        thread.busy_ns = ((const uint64_t *)busy->items)[number];
+    return lane_name(reading->segment, lane, reading->arena, &thread.name) &&
+           find_last_kernel(reading, lane, &thread) && find_last_span(reading, lane, &thread) &&
+           list_append(reading->threads, &thread, sizeof(thread)) &&
+           open_spans_list_stack(reading, lane, thread.tid);
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -123,6 +117,12 @@ static int compare_spans(const void *left_item, const void *right_item)
     const telem_open_span *left = left_item;
     const telem_open_span *right = right_item;
 
+    if (left->detached != right->detached)
+        return COMPARE(left->detached, right->detached);
+    if (left->detached && left->start_ns != right->start_ns)
+        return COMPARE(left->start_ns, right->start_ns);
+    if (left->detached)
+        return COMPARE(left->id, right->id);
     return left->tid != right->tid ? COMPARE(left->tid, right->tid)
                                    : COMPARE(left->depth, right->depth);
 }
@@ -135,13 +135,30 @@ static void sort_from(const struct list *list, size_t first, size_t size,
                   compare);
 }
 
+static bool list_detached(struct reading *reading)
+{
+    const struct shm_header *header = reading->segment->header;
+    telem_process *process = reading->process;
+    size_t first = reading->open_spans->count;
+
+    if (!open_spans_list_detached(reading))
+        return false;
+    process->unlisted_spans = load_relaxed(&header->unlisted_spans);
+    for (size_t i = first; i < reading->open_spans->count; i++) {
+        uint64_t start_ns = ((const telem_open_span *)reading->open_spans->items)[i].start_ns;
+
+        if (process->last_record_ns == TELEM_UNKNOWN || start_ns > process->last_record_ns)
+            process->last_record_ns = known_past(process, start_ns);
+    }
+    return true;
+}
+
 bool threads_read(struct reading *reading)
 {
     struct segment *segment = reading->segment;
-    telem_snapshot *snapshot = reading->snapshot;
     telem_process *process = reading->process;
-    size_t first_thread = snapshot->threads.count;
-    size_t first_span = snapshot->open_spans.count;
+    size_t first_thread = reading->threads->count;
+    size_t first_span = reading->open_spans->count;
     uint64_t newest_ns = 0;
 
     if (!lanes_newest(segment, &reading->scratch->ring, &newest_ns))
@@ -150,11 +167,13 @@ bool threads_read(struct reading *reading)
     if (process->state != TELEM_STATE_EXITED)
         process->now_ns = reading->part->totals.head.time_ns;
     process->last_record_ns = known_past(process, newest_ns);
-    for (size_t i = 0; snapshot->detail.threads && i < segment->lanes.count; i++) {
-        if (!list_thread(reading, lane_at(segment, i)))
+    for (size_t i = 0; reading->detail.threads && i < segment->lanes.count; i++) {
+        if (!list_thread(reading, i))
             return false;
     }
-    sort_from(&snapshot->threads, first_thread, sizeof(telem_thread), compare_threads);
-    sort_from(&snapshot->open_spans, first_span, sizeof(telem_open_span), compare_spans);
+    if (reading->detail.threads && !list_detached(reading))
+        return false;
+    sort_from(reading->threads, first_thread, sizeof(telem_thread), compare_threads);
+    sort_from(reading->open_spans, first_span, sizeof(telem_open_span), compare_spans);
     return true;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "shm/histogram.h"
+
 #define WORDS(type) (sizeof(type) / sizeof(uint64_t))
 
 const struct totals totals_none;
@@ -38,17 +40,20 @@ bool totals_clear(struct totals *totals)
     return true;
 }
 
-bool totals_add_bucket(struct totals *totals, uint64_t metric, struct bucket_total bucket)
+bool totals_add_buckets(struct totals *totals, uint64_t metric, const struct bucket_total *buckets,
+                        size_t count)
 {
     size_t place = count_buckets(totals);
 
-    if (place >= UINT32_MAX ||
-        !list_extend(&totals->words, WORDS(struct bucket_total), sizeof(uint64_t)))
+    if (count == 0)
+        return true;
+    if (place + count > UINT32_MAX ||
+        !list_extend(&totals->words, count * WORDS(struct bucket_total), sizeof(uint64_t)))
         return false;
     locate_arrays(totals);
-    totals->buckets[place] = bucket;
-    if (!totals->metrics[metric].bucket_count++)
-        totals->metrics[metric].first_bucket = (uint32_t)place;
+    memcpy(&totals->buckets[place], buckets, count * sizeof(*buckets));
+    totals->metrics[metric].first_bucket = (uint32_t)place;
+    totals->metrics[metric].bucket_count = (uint32_t)count;
     return true;
 }
 
@@ -63,9 +68,10 @@ bool totals_add_rows(struct totals *totals, const struct list *rows)
     size_t bucket_count = count_buckets(totals);
 
     if (!list_append_all(&totals->words,
-                         &(struct list){rows->items, rows->count * WORDS(struct row_total), 0},
+                         &(struct list){rows->items, rows->count * WORDS(struct stored_tally), 0},
                          sizeof(uint64_t)))
         return false;
+    list_fit(&totals->words, sizeof(uint64_t));
     locate_arrays(totals);
     locate_rows(totals, bucket_count, rows->count);
     return true;
@@ -96,8 +102,13 @@ bool totals_parse(struct totals *totals)
     for (size_t i = 0; i < head->metric_count; i++) {
         const struct metric_total *metric = &totals->metrics[i];
 
-        if ((size_t)metric->first_bucket + metric->bucket_count > bucket_count)
+        if ((size_t)metric->first_bucket + metric->bucket_count > bucket_count ||
+            metric->bucket_count > SHM_BUCKETS)
             return false;
+        for (size_t k = 0; k < metric->bucket_count; k++) {
+            if (totals->buckets[metric->first_bucket + k].index >= (uint64_t)SHM_BUCKETS)
+                return false;
+        }
         claimed += metric->bucket_count;
     }
     if (claimed > bucket_count)
@@ -105,6 +116,6 @@ bool totals_parse(struct totals *totals)
 
     /* No count is stored for the rows, so that a baseline without any is as it always was. */
     size_t rest = count - words_before_buckets(head) - claimed * WORDS(struct bucket_total);
-    locate_rows(totals, claimed, rest / WORDS(struct row_total));
-    return rest % WORDS(struct row_total) == 0;
+    locate_rows(totals, claimed, rest / WORDS(struct stored_tally));
+    return rest % WORDS(struct stored_tally) == 0;
 }

@@ -24,10 +24,18 @@ struct lane_total {
     uint64_t submissions;
 };
 
-struct metric_total {
+/* A telem_tally in three words. */
+struct stored_tally {
     uint64_t count; /* also a counter's value, or the bits of a gauge */
     uint64_t timed_count;
-    uint64_t total_ns; /* for a counter with rows, what threads without a cell added */
+    union {
+        uint64_t total_ns;
+        uint64_t unsplit; /* of a counter with rows: what threads without a cell added */
+    };
+};
+
+struct metric_total {
+    struct stored_tally tally;
     uint32_t first_bucket;
     uint32_t bucket_count;
 };
@@ -37,19 +45,13 @@ struct bucket_total {
     uint64_t count;
 };
 
-struct row_total {
-    uint64_t count; /* also a counter's value */
-    uint64_t timed_count;
-    uint64_t total_ns;
-};
-
 struct totals {
     struct totals_head head;
     uint64_t *errors;             /* by cause */
     struct lane_total *lanes;     /* by number */
     struct metric_total *metrics; /* by number */
     struct bucket_total *buckets; /* non-empty ones, ascending for each metric */
-    struct row_total *rows;       /* by number */
+    struct stored_tally *rows;    /* by number */
     size_t row_count;
     struct list words; /* owns the above; release its items with free() */
 };
@@ -60,10 +62,11 @@ extern const struct totals totals_none;
 /* Makes all that the head counts zero. False with no memory. */
 bool totals_clear(struct totals *totals);
 
-/* Appends a bucket to the metric that was given one last, or to a new one. Moves the arrays. */
-bool totals_add_bucket(struct totals *totals, uint64_t metric, struct bucket_total bucket);
+/* Gives a metric all its buckets. Moves the arrays. */
+bool totals_add_buckets(struct totals *totals, uint64_t metric, const struct bucket_total *buckets,
+                        size_t count);
 
-/* Appends the rows, a list of struct row_total, after the last bucket. Moves the arrays. */
+/* Appends the rows, a list of struct stored_tally, after the last bucket. Moves the arrays. */
 bool totals_add_rows(struct totals *totals, const struct list *rows);
 
 /* Copies the head into the words, which are then complete. */
@@ -77,14 +80,15 @@ static inline struct lane_total totals_lane(const struct totals *totals, uint64_
     return lane < totals->head.lane_count ? totals->lanes[lane] : (struct lane_total){0};
 }
 
-static inline struct metric_total totals_metric(const struct totals *totals, uint64_t metric)
+static inline struct stored_tally totals_metric(const struct totals *totals, uint64_t metric)
 {
-    return metric < totals->head.metric_count ? totals->metrics[metric] : (struct metric_total){0};
+    return metric < totals->head.metric_count ? totals->metrics[metric].tally
+                                              : (struct stored_tally){0};
 }
 
-static inline struct row_total totals_row(const struct totals *totals, uint64_t row)
+static inline struct stored_tally totals_row(const struct totals *totals, uint64_t row)
 {
-    return row < totals->row_count ? totals->rows[row] : (struct row_total){0};
+    return row < totals->row_count ? totals->rows[row] : (struct stored_tally){0};
 }
 
 #endif

@@ -3,11 +3,12 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "../base/error.h"
-#include "../snapshot/metric.h"
-#include "text.h"
+#include "../metric/metric.h"
+#include "libtelemetry/plumbing/json_string.h"
 
 void fields_fail(struct fields *fields, const char *format, ...)
 {
@@ -38,29 +39,58 @@ void *fields_allocated(struct fields *fields, void *memory)
     return memory;
 }
 
-static void fail_value(struct fields *fields, const char *what, const char *wanted,
-                       json_object *value)
+/* False with no memory. */
+static bool try_show(struct text *out, const struct json_value *value)
 {
-    if (!fields->failed)
-        fields_fail(fields, "'%s' must be %s, not %.60s", what, wanted,
-                    json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN));
+    jmp_buf no_memory;
+
+    out->no_memory = &no_memory;
+    if (setjmp(no_memory)) {
+        out->no_memory = NULL;
+        return false;
+    }
+    json_show(out, value);
+    out->no_memory = NULL;
+    return true;
 }
 
-void fields_require(struct fields *fields, json_object *object, const char *key)
+/* The value's JSON, in the arena; NULL after a fault. */
+static const char *shown(struct fields *fields, const struct json_value *value)
 {
-    if (!json_object_object_get(object, key))
+    struct text json = {0};
+    char *copy = NULL;
+
+    if (!fields->failed && try_show(&json, value))
+        copy = arena_text(fields->arena, json.data, json.length);
+    free(json.data);
+    return fields_allocated(fields, copy);
+}
+
+static void fail_value(struct fields *fields, const char *what, const char *wanted,
+                       const struct json_value *value)
+{
+    const char *json = shown(fields, value);
+
+    if (json)
+        fields_fail(fields, "'%s' must be %s, not %.60s", what, wanted, json);
+}
+
+void fields_require(struct fields *fields, struct json_value *object, const char *key)
+{
+    if (!json_member(object, key))
         fields_fail(fields, "'%s' is required, but is missing or null", key);
 }
 
-json_object *fields_get(struct fields *fields, json_object *object, const char *key, json_type type)
+struct json_value *fields_get(struct fields *fields, struct json_value *object, const char *key,
+                              enum json_type type)
 {
-    static const char *const wanted[] = {[json_type_boolean] = "true or false",
-                                         [json_type_object] = "an object",
-                                         [json_type_array] = "an array",
-                                         [json_type_string] = "a string"};
-    json_object *value = json_object_object_get(object, key);
+    static const char *const wanted[] = {[JSON_BOOLEAN] = "true or false",
+                                         [JSON_OBJECT] = "an object",
+                                         [JSON_ARRAY] = "an array",
+                                         [JSON_STRING] = "a string"};
+    struct json_value *value = json_member(object, key);
 
-    if (!value || json_object_is_type(value, type))
+    if (!value || json_is(value, type))
         return value;
     fail_value(fields, key, wanted[type], value);
     return NULL;
@@ -71,91 +101,100 @@ const char *fields_to_bytes(struct fields *fields, const char *text)
     char *copy = fields_allocated(fields, arena_text(fields->arena, text, strlen(text)));
 
     if (copy)
-        json_restore_bytes(copy);
+        json_string_restore(copy);
     return copy;
 }
 
-const char *fields_text(struct fields *fields, json_object *object, const char *key)
+const char *fields_to_text(struct fields *fields, const struct json_value *value)
 {
-    json_object *value = fields_get(fields, object, key, json_type_string);
-
-    return value ? fields_to_bytes(fields, json_object_get_string(value)) : NULL;
+    return value->text ? fields_to_bytes(fields, value->text) : shown(fields, value);
 }
 
-bool fields_flag(struct fields *fields, json_object *object, const char *key)
+const char *fields_text(struct fields *fields, struct json_value *object, const char *key)
 {
-    return json_object_get_boolean(fields_get(fields, object, key, json_type_boolean));
+    struct json_value *value = fields_get(fields, object, key, JSON_STRING);
+
+    return value ? fields_to_bytes(fields, value->text) : NULL;
 }
 
-double fields_real(struct fields *fields, json_object *object, const char *key)
+bool fields_flag(struct fields *fields, struct json_value *object, const char *key)
 {
-    json_object *value = json_object_object_get(object, key);
+    return json_is_true(fields_get(fields, object, key, JSON_BOOLEAN));
+}
 
-    if (json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double)) {
-        if (isfinite(json_object_get_double(value)))
-            return json_object_get_double(value);
-    }
+double fields_real(struct fields *fields, struct json_value *object, const char *key)
+{
+    struct json_value *value = json_member(object, key);
+    double real = json_to_real(value);
+
+    if (isfinite(real))
+        return real;
     if (value)
         fail_value(fields, key, "a finite number or null", value);
     return NAN;
 }
 
-uint64_t fields_to_uint(struct fields *fields, json_object *value, const char *what)
+uint64_t fields_to_uint(struct fields *fields, struct json_value *value, const char *what)
 {
-    if (json_object_is_type(value, json_type_int) && json_object_get_int64(value) >= 0)
-        return json_object_get_uint64(value);
-    if (json_object_is_type(value, json_type_double)) {
-        /* Other harnesses write 1e6 or 5.0; past 2^53 such a number may have been rounded. */
-        double real = json_object_get_double(value);
+    uint64_t whole;
 
-        if (real >= 0 && real < 0x1p53 && (double)(uint64_t)real == real)
-            return (uint64_t)real;
-    }
+    if (json_to_uint(value, &whole))
+        return whole;
+
+    /* Other harnesses write 1e6 or 5.0; past 2^53 such a number may have been rounded. */
+    double real = json_to_real(value);
+    if (real >= 0 && real < 0x1p53 && (double)(uint64_t)real == real)
+        return (uint64_t)real;
     fail_value(fields, what, "a whole number from 0 to 2^64 - 1", value);
     return 0;
 }
 
-uint64_t fields_uint(struct fields *fields, json_object *object, const char *key, uint64_t absent)
+uint64_t fields_uint(struct fields *fields, struct json_value *object, const char *key,
+                     uint64_t absent)
 {
-    json_object *value = json_object_object_get(object, key);
+    struct json_value *value = json_member(object, key);
 
     return value ? fields_to_uint(fields, value, key) : absent;
 }
 
-uint64_t fields_rounded(struct fields *fields, json_object *object, const char *key)
+uint64_t fields_rounded(struct fields *fields, struct json_value *object, const char *key)
 {
-    json_object *value = json_object_object_get(object, key);
-    double real = json_object_get_double(value);
+    struct json_value *value = json_member(object, key);
+    uint64_t whole;
 
-    if (json_object_is_type(value, json_type_int) && real >= 0)
-        return json_object_get_uint64(value);
-    if (json_object_is_type(value, json_type_double) && real >= 0 && real < 0x1p64)
-        return (uint64_t)real + (real - (double)(uint64_t)real >= 0.5);
+    if (json_to_uint(value, &whole))
+        return whole;
+
+    double real = json_to_real(value);
+    if (real >= 0 && real < 0x1p64) {
+        whole = (uint64_t)real;
+        return real - (double)whole >= 0.5 ? whole + 1 : whole;
+    }
     if (value)
         fail_value(fields, key, "a number from 0 up, or null", value);
     return TELEM_UNKNOWN;
 }
 
-uint32_t fields_uint32(struct fields *fields, json_object *object, const char *key)
+uint32_t fields_uint32(struct fields *fields, struct json_value *object, const char *key)
 {
     uint64_t value = fields_uint(fields, object, key, 0);
 
     if (value > UINT32_MAX)
-        fail_value(fields, key, "below 2^32", json_object_object_get(object, key));
+        fail_value(fields, key, "below 2^32", json_member(object, key));
     return (uint32_t)value;
 }
 
-unsigned fields_choice(struct fields *fields, json_object *object, const char *key,
+unsigned fields_choice(struct fields *fields, struct json_value *object, const char *key,
                        const char *const *names, unsigned absent)
 {
-    json_object *value = fields_get(fields, object, key, json_type_string);
+    struct json_value *value = fields_get(fields, object, key, JSON_STRING);
     char wanted[128];
     int length = 0;
 
     if (!value)
         return absent;
     for (unsigned i = 0; names[i]; i++) {
-        if (strcmp(names[i], json_object_get_string(value)) == 0)
+        if (strcmp(names[i], value->text) == 0)
             return i;
     }
     for (unsigned i = 0; names[i]; i++)
@@ -165,10 +204,10 @@ unsigned fields_choice(struct fields *fields, json_object *object, const char *k
     return absent;
 }
 
-json_object *fields_array(struct fields *fields, json_object *object, const char *key, size_t size,
-                          void **items, size_t *count)
+struct json_value *fields_array(struct fields *fields, struct json_value *object, const char *key,
+                                size_t size, void **items, size_t *count)
 {
-    json_object *array = fields_get(fields, object, key, json_type_array);
+    struct json_value *array = fields_get(fields, object, key, JSON_ARRAY);
     size_t length = json_length(array);
 
     *items = length ? fields_allocated(fields, arena_alloc(fields->arena, length, size)) : NULL;
@@ -176,69 +215,75 @@ json_object *fields_array(struct fields *fields, json_object *object, const char
     return array;
 }
 
-json_object *fields_item(struct fields *fields, json_object *array, size_t index)
+struct json_value *fields_item(struct fields *fields, struct json_value *array, size_t index)
 {
-    json_object *item = NULL;
+    struct json_fault fault;
 
-    if (!fields->failed)
-        fields->failed = json_element(array, index, &item, &fields->fault, fields->error);
+    if (fields->failed)
+        return NULL;
+
+    struct json_value *item = json_element(array, index, &fault);
+    if (!item) {
+        fields->failed = true;
+        fields->place = fault.place;
+        error_describe(fields->error, fault.code, "%s", fault.message);
+    }
     return item;
 }
 
-const char *fields_item_text(struct fields *fields, json_object *array, size_t index,
+const char *fields_item_text(struct fields *fields, struct json_value *array, size_t index,
                              const char *what)
 {
-    json_object *item = fields_item(fields, array, index);
+    struct json_value *item = fields_item(fields, array, index);
 
-    if (json_object_is_type(item, json_type_string))
-        return fields_to_bytes(fields, json_object_get_string(item));
+    if (json_is(item, JSON_STRING))
+        return fields_to_bytes(fields, item->text);
     fail_value(fields, what, "a list of strings", item);
     return NULL;
 }
 
-json_object *fields_element(struct fields *fields, json_object *array, size_t index)
+struct json_value *fields_element(struct fields *fields, struct json_value *array, size_t index)
 {
-    json_object *element = fields_item(fields, array, index);
+    struct json_value *element = fields_item(fields, array, index);
 
-    if (json_object_is_type(element, json_type_object))
+    if (json_is(element, JSON_OBJECT))
         return element;
-    fields_fail(fields, "expected an object, not %.60s",
-                json_object_to_json_string_ext(element, JSON_C_TO_STRING_PLAIN));
+
+    const char *json = shown(fields, element);
+    if (json)
+        fields_fail(fields, "expected an object, not %.60s", json);
     return NULL;
 }
 
-const char *fields_required_text(struct fields *fields, json_object *object, const char *key)
+const char *fields_required_text(struct fields *fields, struct json_value *object, const char *key)
 {
     fields_require(fields, object, key);
     return fields_text(fields, object, key);
 }
 
-uint64_t fields_required_uint(struct fields *fields, json_object *object, const char *key)
+uint64_t fields_required_uint(struct fields *fields, struct json_value *object, const char *key)
 {
     fields_require(fields, object, key);
     return fields_uint(fields, object, key, 0);
 }
 
-const telem_label *fields_labels(struct fields *fields, json_object *owner, size_t *count)
+const telem_label *fields_labels(struct fields *fields, struct json_value *owner, size_t *count)
 {
-    json_object *object = fields_get(fields, owner, "labels", json_type_object);
+    struct json_value *object = fields_get(fields, owner, "labels", JSON_OBJECT);
     telem_label labels[TELEM_MAX_KEYS];
 
     *count = 0;
     if (!object)
         return NULL;
-    if (json_object_object_length(object) > TELEM_MAX_KEYS) {
+    if (object->count > TELEM_MAX_KEYS) {
         fields_fail(fields, "there are more than %d labels", TELEM_MAX_KEYS);
         return NULL;
     }
+    for (const struct json_value *member = object->first; member; member = member->next) {
+        telem_label *label = &labels[(*count)++];
 
-    struct json_object_iterator end = json_object_iter_end(object);
-    for (struct json_object_iterator at = json_object_iter_begin(object);
-         !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
-        const char *key = json_object_iter_peek_name(&at);
-
-        labels[*count].key = fields_to_bytes(fields, key);
-        labels[(*count)++].value = fields_required_text(fields, object, key);
+        label->key = fields_to_bytes(fields, member->key);
+        label->value = fields_required_text(fields, object, member->key);
     }
     labels_sort(labels, *count);
     for (size_t i = 1; i < *count; i++) {
@@ -248,15 +293,15 @@ const telem_label *fields_labels(struct fields *fields, json_object *owner, size
     return fields_allocated(fields, arena_copy(fields->arena, labels, *count, sizeof(*labels)));
 }
 
-const telem_value *fields_values(struct fields *fields, json_object *object, const char *key,
+const telem_value *fields_values(struct fields *fields, struct json_value *object, const char *key,
                                  size_t *count)
 {
     void *room;
-    json_object *array = fields_array(fields, object, key, sizeof(telem_value), &room, count);
+    struct json_value *array = fields_array(fields, object, key, sizeof(telem_value), &room, count);
     telem_value *values = room;
 
     for (size_t i = 0; i < *count && !fields->failed; i++) {
-        json_object *element = fields_element(fields, array, i);
+        struct json_value *element = fields_element(fields, array, i);
 
         values[i].key = fields_required_text(fields, element, "key");
         values[i].value = fields_required_uint(fields, element, "value");
@@ -264,15 +309,15 @@ const telem_value *fields_values(struct fields *fields, json_object *object, con
     return values;
 }
 
-void fields_list(struct fields *fields, json_object *root, const char *key, struct list *list,
-                 size_t size, void (*read_item)(struct fields *, json_object *, void *))
+void fields_list(struct fields *fields, struct json_value *root, const char *key, struct list *list,
+                 size_t size, void (*read_item)(struct fields *, struct json_value *, void *))
 {
-    json_object *array = fields_get(fields, root, key, json_type_array);
+    struct json_value *array = fields_get(fields, root, key, JSON_ARRAY);
     size_t count = json_length(array);
 
     fields->section = key;
     for (fields->index = 0; fields->index < count && !fields->failed; fields->index++) {
-        json_object *object = fields_element(fields, array, fields->index);
+        struct json_value *object = fields_element(fields, array, fields->index);
         /* All at once, since a list that doubles can end up half empty. */
         bool roomy = object && list_reserve(list, count - fields->index, size);
         void *item = fields_allocated(fields, roomy ? list_extend(list, 1, size) : NULL);
@@ -282,4 +327,17 @@ void fields_list(struct fields *fields, json_object *root, const char *key, stru
     }
     fields->section = NULL;
     fields->index = SIZE_MAX;
+}
+
+const char *const *fields_texts(struct fields *fields, struct json_value *object, const char *key,
+                                size_t *count)
+{
+    static const char *const none[1];
+    void *room;
+    struct json_value *array = fields_array(fields, object, key, sizeof(char *), &room, count);
+    const char **texts = (const char **)room;
+
+    for (size_t i = 0; i < *count && !fields->failed; i++)
+        texts[i] = fields_item_text(fields, array, i, key);
+    return *count ? texts : none;
 }

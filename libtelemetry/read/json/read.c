@@ -2,17 +2,30 @@
 #include <string.h>
 
 #include "../base/error.h"
+#include "../metric/metric.h"
 #include "../snapshot/incomplete.h"
-#include "../snapshot/metric.h"
 #include "read_metrics.h"
 #include "text.h"
 
-static uint64_t known_uint(struct fields *fields, json_object *object, const char *key)
+static uint64_t known_uint(struct fields *fields, struct json_value *object, const char *key)
 {
     return fields_uint(fields, object, key, TELEM_UNKNOWN);
 }
 
-static void read_process(struct fields *fields, json_object *object, void *item)
+static void read_failure(struct fields *fields, struct json_value *process, telem_failure *failure)
+{
+    struct json_value *object = fields_get(fields, process, "failure", JSON_OBJECT);
+
+    if (!object)
+        return;
+    failure->exception = fields_required_text(fields, object, "exception");
+    failure->site = fields_text(fields, object, "site");
+    if (json_member(object, "path"))
+        failure->path = fields_texts(fields, object, "path", &failure->depth);
+    failure->time_ns = known_uint(fields, process, "failure_ns");
+}
+
+static void read_process(struct fields *fields, struct json_value *object, void *item)
 {
     telem_process *process = item;
 
@@ -22,6 +35,10 @@ static void read_process(struct fields *fields, json_object *object, void *item)
     process->path = fields_text(fields, object, "path");
     process->pid = fields_uint32(fields, object, "pid");
     process->rank = known_uint(fields, object, "rank");
+    process->world_size = known_uint(fields, object, "world_size");
+    process->host = fields_text(fields, object, "host");
+    process->joined.run = fields_uint32(fields, object, "run");
+    process->joined.stale = fields_flag(fields, object, "stale");
     process->state = fields_choice(fields, object, "state", json_state_names, TELEM_STATE_EXITED);
     process->window_sequence = known_uint(fields, object, "window_sequence");
     process->start_ns = known_uint(fields, object, "start_ns");
@@ -30,9 +47,31 @@ static void read_process(struct fields *fields, json_object *object, void *item)
     process->last_record_ns = known_uint(fields, object, "last_record_ns");
     process->used_bytes = known_uint(fields, object, "used_bytes");
     process->memory_partial = fields_flag(fields, object, "memory_partial");
+    read_failure(fields, object, &process->failure);
+    process->unlisted_spans = fields_uint(fields, object, "unlisted_spans", 0);
 }
 
-static void read_launch(struct fields *fields, json_object *object, void *item)
+/* Pasts are not listed. One stands in for them if their members left spans open. */
+static void read_past(struct fields *fields, struct json_value *root, telem_snapshot *snapshot)
+{
+    telem_process past = {.state = TELEM_STATE_EXITED,
+                          .rank = TELEM_UNKNOWN,
+                          .world_size = TELEM_UNKNOWN,
+                          .window_sequence = TELEM_UNKNOWN,
+                          .start_ns = TELEM_UNKNOWN,
+                          .start_unix_ns = TELEM_UNKNOWN,
+                          .now_ns = TELEM_UNKNOWN,
+                          .last_record_ns = TELEM_UNKNOWN,
+                          .used_bytes = TELEM_UNKNOWN,
+                          .folded = snapshot->summary.folded_processes,
+                          .unlisted_spans = fields_uint(fields, root, "folded_open_spans", 0)};
+
+    if (past.folded && past.unlisted_spans &&
+        !list_append(&snapshot->processes, &past, sizeof(past)))
+        fields_allocated(fields, NULL);
+}
+
+static void read_launch(struct fields *fields, struct json_value *object, void *item)
 {
     struct listed_launch *listed = item;
     telem_launch_record *launch = &listed->launch;
@@ -42,6 +81,7 @@ static void read_launch(struct fields *fields, json_object *object, void *item)
     launch->precision = fields_text(fields, object, "precision");
     launch->time_ns = known_uint(fields, object, "time_ns");
     launch->duration_ns = known_uint(fields, object, "duration_ns");
+    launch->process_id = fields_text(fields, object, "process");
     launch->pid = fields_uint32(fields, object, "pid");
     launch->tid = fields_uint32(fields, object, "tid");
     launch->device = known_uint(fields, object, "device");
@@ -51,34 +91,36 @@ static void read_launch(struct fields *fields, json_object *object, void *item)
     launch->labels = fields_labels(fields, object, &launch->label_count);
 }
 
-static void read_submission(struct fields *fields, json_object *object, void *item)
+static void read_submission(struct fields *fields, struct json_value *object, void *item)
 {
     struct listed_submission *listed = item;
     telem_submission *submission = &listed->submission;
     void *room;
-    json_object *array = fields_array(fields, object, "ranges", sizeof(telem_range), &room,
-                                      &submission->range_count);
+    struct json_value *array = fields_array(fields, object, "ranges", sizeof(telem_range), &room,
+                                            &submission->range_count);
     telem_range *ranges = room;
 
     listed->origin.sequence = fields->index;
     submission->labels = fields_labels(fields, object, &submission->label_count);
     submission->time_ns = known_uint(fields, object, "time_ns");
+    submission->process_id = fields_text(fields, object, "process");
     submission->pid = fields_uint32(fields, object, "pid");
     submission->tid = fields_uint32(fields, object, "tid");
     submission->ranges = ranges;
     for (size_t i = 0; i < submission->range_count; i++) {
-        json_object *element = fields_element(fields, array, i);
+        struct json_value *element = fields_element(fields, array, i);
 
         ranges[i].offset = fields_required_uint(fields, element, "offset");
         ranges[i].bytes = fields_required_uint(fields, element, "bytes");
     }
 }
 
-static void read_open_span(struct fields *fields, json_object *object, void *item)
+static void read_open_span(struct fields *fields, struct json_value *object, void *item)
 {
     telem_open_span *span = item;
 
     span->name = fields_text(fields, object, "name");
+    span->process_id = fields_text(fields, object, "process");
     span->pid = fields_uint32(fields, object, "pid");
     span->tid = fields_uint32(fields, object, "tid");
     span->depth = fields_uint32(fields, object, "depth");
@@ -86,13 +128,20 @@ static void read_open_span(struct fields *fields, json_object *object, void *ite
     span->id = fields_uint(fields, object, "id", 0);
     span->start_ns = known_uint(fields, object, "start_ns");
     span->elapsed_ns = known_uint(fields, object, "elapsed_ns");
+    span->site = fields_text(fields, object, "site");
+    span->parent = fields_uint(fields, object, "parent", 0);
+    if (json_member(object, "path"))
+        span->path = fields_texts(fields, object, "path", &span->path_depth);
+    span->detached = fields_flag(fields, object, "detached");
+    span->is_async = fields_flag(fields, object, "async");
 }
 
-static void read_thread(struct fields *fields, json_object *object, void *item)
+static void read_thread(struct fields *fields, struct json_value *object, void *item)
 {
     telem_thread *thread = item;
 
     thread->name = fields_text(fields, object, "name");
+    thread->process_id = fields_text(fields, object, "process");
     thread->pid = fields_uint32(fields, object, "pid");
     thread->tid = fields_uint32(fields, object, "tid");
     thread->last_kernel = fields_text(fields, object, "last_kernel");
@@ -100,7 +149,7 @@ static void read_thread(struct fields *fields, json_object *object, void *item)
     thread->last_record_ns = known_uint(fields, object, "last_record_ns");
 }
 
-static void read_error(struct fields *fields, json_object *object, void *item)
+static void read_error(struct fields *fields, struct json_value *object, void *item)
 {
     telem_error_count *error = item;
 
@@ -108,12 +157,13 @@ static void read_error(struct fields *fields, json_object *object, void *item)
     error->count = fields_required_uint(fields, object, "count");
 }
 
-static void read_summary(struct fields *fields, json_object *root, telem_summary *summary)
+static void read_summary(struct fields *fields, struct json_value *root, telem_summary *summary)
 {
-    json_object *window = fields_get(fields, root, "window", json_type_object);
-    json_object *dropped = fields_get(fields, root, "dropped", json_type_object);
-    json_object *run = json_object_object_get(root, "run");
+    struct json_value *window = fields_get(fields, root, "window", JSON_OBJECT);
+    struct json_value *dropped = fields_get(fields, root, "dropped", JSON_OBJECT);
+    struct json_value *run = json_member(root, "run");
 
+    summary->folded_processes = fields_uint(fields, root, "folded_processes", 0);
     fields->section = "window";
     summary->window = fields_text(fields, window, "name");
     summary->duration_ns = known_uint(fields, window, "duration_ns");
@@ -134,30 +184,26 @@ static void read_summary(struct fields *fields, json_object *root, telem_summary
 }
 
 /* Harnesses also put numbers and lists there, which are kept as their JSON. */
-static void read_context(struct fields *fields, json_object *root, struct list *context)
+static void read_context(struct fields *fields, struct json_value *root, struct list *context)
 {
-    json_object *object = fields_get(fields, root, "context", json_type_object);
-    json_object_iter member;
+    struct json_value *object = fields_get(fields, root, "context", JSON_OBJECT);
 
     if (!object)
         return;
-    json_object_object_foreachC(object, member)
-    {
-        const char *text =
-            member.val ? fields_allocated(fields, (char *)json_object_get_string(member.val))
-                       : NULL;
-        telem_label label = {fields_to_bytes(fields, member.key),
-                             text ? fields_to_bytes(fields, text) : NULL};
+    for (const struct json_value *member = object->first; member; member = member->next) {
+        if (member->type == JSON_NULL)
+            continue;
 
+        telem_label label = {fields_to_bytes(fields, member->key), fields_to_text(fields, member)};
         if (label.key && label.value)
             fields_allocated(fields, list_append(context, &label, sizeof(label)));
     }
     labels_sort(context->items, context->count);
 }
 
-static void read_causes(struct fields *fields, json_object *root, struct list *causes)
+static void read_causes(struct fields *fields, struct json_value *root, struct list *causes)
 {
-    json_object *array = fields_get(fields, root, "incomplete", json_type_array);
+    struct json_value *array = fields_get(fields, root, "incomplete", JSON_ARRAY);
 
     for (size_t i = 0; i < json_length(array) && !fields->failed; i++) {
         telem_cause cause = {.name = fields_item_text(fields, array, i, "incomplete")};
@@ -166,11 +212,11 @@ static void read_causes(struct fields *fields, json_object *root, struct list *c
     }
 }
 
-static bool read_snapshot(json_object *root, telem_snapshot *snapshot, size_t *fault,
+static bool read_snapshot(struct json_value *root, telem_snapshot *snapshot, const char **place,
                           telem_error *error)
 {
     struct fields fields = {
-        .arena = &snapshot->arena, .error = error, .index = SIZE_MAX, .fault = *fault};
+        .arena = &snapshot->arena, .error = error, .index = SIZE_MAX, .place = *place};
     const char *schema = fields_text(&fields, root, "schema");
 
     if (!schema)
@@ -180,6 +226,7 @@ static bool read_snapshot(json_object *root, telem_snapshot *snapshot, size_t *f
     read_summary(&fields, root, &snapshot->summary);
     fields_list(&fields, root, "processes", &snapshot->processes, sizeof(telem_process),
                 read_process);
+    read_past(&fields, root, snapshot);
     json_read_metrics(&fields, root, &snapshot->metrics);
     fields_list(&fields, root, "launches", &snapshot->launches, sizeof(struct listed_launch),
                 read_launch);
@@ -191,22 +238,22 @@ static bool read_snapshot(json_object *root, telem_snapshot *snapshot, size_t *f
     fields_list(&fields, root, "errors", &snapshot->errors, sizeof(telem_error_count), read_error);
     read_context(&fields, root, &snapshot->context);
     read_causes(&fields, root, &snapshot->incomplete);
-    if (!fields.failed &&
-        !incomplete_from_sums(snapshot, json_object_object_get(root, "incomplete")))
+    if (!fields.failed && !incomplete_from_sums(snapshot, json_member(root, "incomplete")))
         fields_allocated(&fields, NULL);
     if (!fields.failed)
         snapshot_finish(snapshot);
-    *fault = fields.fault;
+    *place = fields.place;
     return !fields.failed;
 }
 
-static telem_snapshot *snapshot_from_tree(json_object *root, size_t *fault, telem_error *error)
+static telem_snapshot *snapshot_from_tree(struct json_value *root, const char **place,
+                                          telem_error *error)
 {
     telem_snapshot *snapshot = snapshot_new();
 
     if (!snapshot) {
         fail_memory(error);
-    } else if (!read_snapshot(root, snapshot, fault, error)) {
+    } else if (!read_snapshot(root, snapshot, place, error)) {
         telem_snapshot_free(snapshot);
         return NULL;
     }
@@ -216,17 +263,26 @@ static telem_snapshot *snapshot_from_tree(json_object *root, size_t *fault, tele
 telem_snapshot *telem_snapshot_from_json(const char *text, size_t length, size_t *consumed,
                                          telem_error *error)
 {
-    size_t end;
-    size_t fault = json_skip_space(text, length, 0);
-    json_object *root = json_parse_object(text, length, &end, error);
+    const char *limit = text + length;
+    const char *place = json_skip_space(text, limit);
     telem_snapshot *snapshot = NULL;
+    struct json_tree tree = {0};
+    struct json_fault fault;
 
-    if (root && !consumed && json_skip_space(text, length, end) != length)
+    if (place == limit) {
+        error_describe(error, -ENODATA, "no snapshot: the text is empty");
+    } else if (*place != '{') {
+        error_describe(error, -EINVAL, "not snapshot JSON: it must begin with '{'");
+    } else if (!json_parse(&tree, text, length, JSON_STRICT, &fault)) {
+        error_describe(error, fault.code, "%s", fault.message);
+        place = fault.place;
+    } else if (!consumed && json_skip_space(tree.end, limit) != limit) {
         error_describe(error, -EINVAL, "more text follows the snapshot; expected one JSON object");
-    else if (root)
-        snapshot = snapshot_from_tree(root, &fault, error);
+    } else {
+        snapshot = snapshot_from_tree(tree.root, &place, error);
+    }
     if (consumed)
-        *consumed = root && !snapshot ? fault : end;
-    json_object_put(root);
+        *consumed = (size_t)((snapshot ? tree.end : place) - text);
+    json_tree_free(&tree);
     return snapshot;
 }

@@ -1,14 +1,14 @@
 #include "read_metrics.h"
 
-#include "../snapshot/metric.h"
-#include "../snapshot/rows.h"
+#include "../metric/metric.h"
+#include "../metric/rows.h"
 #include "text.h"
 
 /* Without a total, launches are untimed. */
-static void read_counts(struct fields *fields, json_object *object, telem_kind kind,
-                        telem_row *counts)
+static void read_counts(struct fields *fields, struct json_value *object, telem_kind kind,
+                        telem_tally *counts)
 {
-    bool timed = kind == TELEM_KIND_TIMER || json_object_object_get(object, "total_ns");
+    bool timed = kind == TELEM_KIND_TIMER || json_member(object, "total_ns");
 
     counts->count = fields_required_uint(fields, object, "count");
     counts->timed_count = timed ? counts->count : 0;
@@ -21,52 +21,55 @@ static void read_counts(struct fields *fields, json_object *object, telem_kind k
         fields_fail(fields, "'timed_count' is more than 'count'");
 }
 
-static void read_path(struct fields *fields, json_object *object, telem_row *row)
+static telem_row read_row(struct fields *fields, struct json_value *object, telem_kind kind,
+                          const telem_breakdown *breakdown)
 {
-    void *room;
-    json_object *array = fields_array(fields, object, "path", sizeof(char *), &room, &row->depth);
-    const char **path = (const char **)room;
+    telem_row row = {.is_null = true};
 
-    for (size_t i = 0; i < row->depth && !fields->failed; i++)
-        path[i] = fields_item_text(fields, array, i, "path");
-    row->path = path;
+    if (breakdown->has_site)
+        row.site = fields_text(fields, object, "site");
+    if (breakdown->has_path && json_member(object, "path")) {
+        row.is_null = false;
+        row.path = fields_texts(fields, object, "path", &row.depth);
+    }
+    if (breakdown->has_shape && json_member(object, "shape")) {
+        row.is_null = false;
+        row.shape = fields_values(fields, object, "shape", &row.shape_count);
+    }
+    if (kind == TELEM_KIND_COUNTER)
+        row.value = fields_required_uint(fields, object, "value");
+    else
+        read_counts(fields, object, kind, &row.tally);
+    return row;
 }
 
-static const telem_row *read_rows(struct fields *fields, json_object *owner, telem_kind kind,
-                                  bool by_shape, size_t *kept)
+static telem_rows read_rows(struct fields *fields, struct json_value *owner, telem_kind kind,
+                            const telem_breakdown *breakdown)
 {
-    const char *key = by_shape ? "by_shape" : "by_span";
     void *room;
     size_t count;
-    json_object *array = fields_array(fields, owner, key, sizeof(telem_row), &room, &count);
+    struct json_value *array =
+        fields_array(fields, owner, breakdown->key, sizeof(telem_row), &room, &count);
     telem_row *rows = room;
+    size_t kept = 0;
 
     for (size_t i = 0; i < count && !fields->failed; i++) {
-        json_object *object = fields_element(fields, array, i);
-        telem_row row = {.is_null = !json_object_object_get(object, by_shape ? "shape" : "path")};
+        telem_row row = read_row(fields, fields_element(fields, array, i), kind, breakdown);
 
-        if (by_shape)
-            row.shape = fields_values(fields, object, "shape", &row.shape_count);
-        else
-            read_path(fields, object, &row);
-        if (kind == TELEM_KIND_COUNTER)
-            row.value = fields_required_uint(fields, object, "value");
-        else
-            read_counts(fields, object, kind, &row);
         if (!row_is_zero(&row))
-            rows[(*kept)++] = row;
+            rows[kept++] = row;
     }
     if (!count || fields->failed)
-        return array ? rows_empty : NULL;
-    list_sort(&(struct list){rows, *kept, 0}, sizeof(*rows), rows_order);
-    for (size_t i = 1; i < *kept; i++) {
+        return (telem_rows){array ? rows_empty : NULL, 0};
+    list_sort(&(struct list){rows, kept, 0}, sizeof(*rows), rows_order);
+    for (size_t i = 1; i < kept; i++) {
         if (telem_row_compare(&rows[i - 1], &rows[i]) == 0)
-            fields_fail(fields, "'%s' has the same row twice; add the two up", key);
+            fields_fail(fields, "'%s' has the same row twice; add the two up", breakdown->key);
     }
-    return rows;
+    return (telem_rows){rows, kept};
 }
 
-static void read_description(struct fields *fields, json_object *object, telem_metric *metric,
+static void read_description(struct fields *fields, struct json_value *object, telem_metric *metric,
                              telem_kind kind)
 {
     *metric = METRIC_EMPTY(kind);
@@ -74,10 +77,13 @@ static void read_description(struct fields *fields, json_object *object, telem_m
     if (metric->name && !*metric->name)
         fields_fail(fields, "'name' is empty");
     metric->labels = fields_labels(fields, object, &metric->label_count);
-    if (kind != TELEM_KIND_GAUGE)
-        metric->by_span = read_rows(fields, object, kind, false, &metric->by_span_count);
+    for (telem_by by = 0; by < TELEM_BREAKDOWNS; by++) {
+        const telem_breakdown *breakdown = telem_breakdown_of(by);
+
+        if (breakdown->kinds & 1U << kind)
+            metric->by[by] = read_rows(fields, object, kind, breakdown);
+    }
     if (kind >= TELEM_KIND_KERNEL) {
-        metric->by_shape = read_rows(fields, object, kind, true, &metric->by_shape_count);
         metric->precision = fields_text(fields, object, "precision");
         return;
     }
@@ -86,7 +92,7 @@ static void read_description(struct fields *fields, json_object *object, telem_m
     metric->higher_is_better = fields_choice(fields, object, "better", json_better_names, 0);
 }
 
-static void read_counter(struct fields *fields, json_object *object, void *item)
+static void read_counter(struct fields *fields, struct json_value *object, void *item)
 {
     telem_metric *metric = item;
 
@@ -95,7 +101,7 @@ static void read_counter(struct fields *fields, json_object *object, void *item)
     metric->value = fields_required_uint(fields, object, "value");
 }
 
-static void read_gauge(struct fields *fields, json_object *object, void *item)
+static void read_gauge(struct fields *fields, struct json_value *object, void *item)
 {
     telem_metric *metric = item;
 
@@ -104,25 +110,21 @@ static void read_gauge(struct fields *fields, json_object *object, void *item)
     metric->level = fields_real(fields, object, "value");
 }
 
-static void read_durations(struct fields *fields, json_object *object, telem_metric *metric)
+static void read_durations(struct fields *fields, struct json_value *object, telem_metric *metric)
 {
     void *room;
     size_t count;
-    json_object *array =
+    struct json_value *array =
         fields_array(fields, object, "buckets", sizeof(telem_bucket), &room, &count);
     telem_bucket *buckets = room;
-    telem_row counts;
 
-    read_counts(fields, object, metric->kind, &counts);
-    metric->count = counts.count;
-    metric->timed_count = counts.timed_count;
-    metric->total_ns = counts.total_ns;
+    read_counts(fields, object, metric->kind, &metric->tally);
     metric->buckets = buckets;
     for (size_t i = 0; i < count && !fields->failed; i++) {
-        json_object *triple = fields_item(fields, array, i);
+        struct json_value *triple = fields_item(fields, array, i);
         telem_bucket *bucket = &buckets[metric->bucket_count];
 
-        if (!json_object_is_type(triple, json_type_array) || json_length(triple) != 3) {
+        if (!json_is(triple, JSON_ARRAY) || json_length(triple) != 3) {
             fields_fail(fields, "bucket %zu is not [lowest, highest, count]", i);
             return;
         }
@@ -132,7 +134,8 @@ static void read_durations(struct fields *fields, json_object *object, telem_met
         if (bucket->lowest_ns > bucket->highest_ns ||
             (metric->bucket_count && bucket->lowest_ns <= bucket[-1].highest_ns))
             fields_fail(fields, "bucket %zu is out of order; buckets ascend and do not overlap", i);
-        metric->bucket_count += bucket->count != 0;
+        if (bucket->count)
+            metric->bucket_count++;
     }
     if (metric->timed_count && !metric->bucket_count) {
         uint64_t stated[] = {fields_rounded(fields, object, "p50_ns"),
@@ -144,30 +147,31 @@ static void read_durations(struct fields *fields, json_object *object, telem_met
     }
 }
 
-static void read_timer(struct fields *fields, json_object *object, void *item)
+static void read_timer(struct fields *fields, struct json_value *object, void *item)
 {
     telem_metric *metric = item;
 
     read_description(fields, object, metric, TELEM_KIND_TIMER);
     read_durations(fields, object, metric);
     metric->detached = fields_flag(fields, object, "detached");
+    metric->entered = fields_flag(fields, object, "entered");
 }
 
-static void read_kernel(struct fields *fields, json_object *object, void *item)
+static void read_kernel(struct fields *fields, struct json_value *object, void *item)
 {
     read_description(fields, object, item, TELEM_KIND_KERNEL);
     read_durations(fields, object, item);
 }
 
-static void read_op(struct fields *fields, json_object *object, void *item)
+static void read_op(struct fields *fields, struct json_value *object, void *item)
 {
     read_description(fields, object, item, TELEM_KIND_OP);
     read_durations(fields, object, item);
 }
 
-void json_read_metrics(struct fields *fields, json_object *root, struct list *list)
+void json_read_metrics(struct fields *fields, struct json_value *root, struct list *list)
 {
-    static void (*const readers[])(struct fields *, json_object *, void *) = {
+    static void (*const readers[])(struct fields *, struct json_value *, void *) = {
         read_counter, read_gauge, read_timer, read_kernel, read_op};
 
     for (size_t kind = 0; kind < sizeof(readers) / sizeof(readers[0]); kind++)

@@ -5,6 +5,6 @@
 #include "fields.h"
 
 /* Fills `list` with those of every kind, sorted. */
-void json_read_metrics(struct fields *fields, json_object *root, struct list *list);
+void json_read_metrics(struct fields *fields, struct json_value *root, struct list *list);
 
 #endif

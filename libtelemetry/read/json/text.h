@@ -1,4 +1,4 @@
-/* How bytes become JSON strings and come back, and the words that snapshot JSON uses. */
+/* The words that snapshot JSON uses. */
 #ifndef READ_JSON_TEXT_H
 #define READ_JSON_TEXT_H
 
@@ -10,8 +10,5 @@ extern const char *const json_better_names[];
 extern const char *const json_combine_names[];
 extern const char *const json_span_kind_names[];
 extern const char *const json_state_names[];
-
-/* Turns the \xNN that telem_json_quote() wrote back into bytes, in place. */
-void json_restore_bytes(char *text);
 
 #endif

@@ -39,43 +39,64 @@ static bool save_rows(struct saving *saving, const struct shm_timer_cell *cell,
     return true;
 }
 
-static struct shm_pair pair_of(uint64_t count, uint64_t total)
+static bool copy_counts(struct saving *saving, const struct shm_breakdown_cell *cell,
+                        struct shm_breakdown_cell *copy)
 {
-    struct shm_pair pair = {count, {0}};
+    struct shm_pair_value timed;
 
-    pair.total[count % SHM_PAIR_SLOTS] = total;
-    return pair;
+    if (!shm_pair_read(&cell->pair, &timed))
+        return !segment_damaged(saving->segment, "a count never holds still");
+    copy->pair = shm_pair_of(timed.count, timed.total);
+    /* Acquire: the ring's head, read later, must not be older than this count. */
+    copy->untimed = load_acquire(&cell->untimed);
+    return true;
 }
 
 static bool save_timer_cell(struct saving *saving, shm_ref ref, struct shm_cell start,
                             shm_ref *saved)
 {
     const struct shm_timer_cell *cell = segment_at(saving->segment, ref, sizeof(*cell));
-    struct shm_timer_cell copy = {.cell = start};
-    struct shm_pair_value timed;
+    struct shm_breakdown_cell counts;
 
-    if (!cell || !segment_charge(saving->segment, sizeof(*cell)))
+    if (!cell || !segment_charge(saving->segment, sizeof(*cell)) ||
+        !copy_counts(saving, (const struct shm_breakdown_cell *)cell, &counts))
         return false;
-    if (!shm_pair_read(&cell->pair, &timed))
-        return !segment_damaged(saving->segment, "a count never holds still");
-    copy.pair = pair_of(timed.count, timed.total);
-    /* Acquire: the ring's head, read later, must not be older than this count. */
-    copy.untimed = load_acquire(&cell->untimed);
+
+    struct shm_timer_cell copy = {.cell = start, .pair = counts.pair, .untimed = counts.untimed};
     return save_rows(saving, cell, &copy) && image_add(&saving->image, &copy, sizeof(copy), saved);
 }
 
 static bool save_row_cell(struct saving *saving, shm_ref ref, struct shm_cell start, shm_ref *saved)
 {
     const struct shm_breakdown_cell *cell = segment_at(saving->segment, ref, sizeof(*cell));
-    struct shm_pair_value timed;
+    struct shm_breakdown_cell copy = {.cell = start};
 
-    if (!cell)
+    return cell && copy_counts(saving, cell, &copy) &&
+           image_add(&saving->image, &copy, sizeof(copy), saved);
+}
+
+static bool save_timed_part(struct saving *saving, shm_ref ref, struct shm_cell start,
+                            shm_ref *saved)
+{
+    const struct shm_timed_part *part = segment_at(saving->segment, ref, sizeof(*part));
+
+    if (!part)
         return false;
-    if (!shm_pair_read(&cell->pair, &timed))
-        return !segment_damaged(saving->segment, "a count never holds still");
 
-    struct shm_breakdown_cell copy = {start, pair_of(timed.count, timed.total),
-                                      load_relaxed(&cell->untimed)};
+    struct shm_timed_part copy = {.timed.cell = start, .row = load_relaxed(&part->row)};
+    return copy_counts(saving, &part->timed, &copy.timed) &&
+           image_add(&saving->image, &copy, sizeof(copy), saved);
+}
+
+static bool save_counter_part(struct saving *saving, shm_ref ref, struct shm_counter_cell start,
+                              shm_ref *saved)
+{
+    const struct shm_counter_part *part = segment_at(saving->segment, ref, sizeof(*part));
+
+    if (!part)
+        return false;
+
+    struct shm_counter_part copy = {.counter = start, .row = load_relaxed(&part->row)};
     return image_add(&saving->image, &copy, sizeof(copy), saved);
 }
 
@@ -90,15 +111,24 @@ static bool save_cell(struct saving *saving, shm_ref ref, shm_ref *newest)
     struct shm_counter_cell copy = {{*newest, load_relaxed(&cell->cell.metric)},
                                     load_relaxed(&cell->value)};
     bool of_row = copy.cell.metric & SHM_BREAKDOWN_CELL;
-    uint32_t id = copy.cell.metric & ~SHM_BREAKDOWN_CELL;
+    bool is_part = !of_row && copy.cell.metric & SHM_PART_CELL;
+    uint32_t id = copy.cell.metric & ~(SHM_BREAKDOWN_CELL | SHM_PART_CELL);
     const struct list *briefs = of_row ? &segment->catalog->row_briefs : &segment->catalog->briefs;
     if (id > briefs->count && !catalog_sync_rows(segment))
         return false;
     if (!id || id > briefs->count)
         return !segment_damaged(segment, "a list of cells is broken");
-    if (((const struct brief *)briefs->items)[id - 1].kind < SHM_TIMER)
+
+    bool is_timed = ((const struct brief *)briefs->items)[id - 1].kind >= SHM_TIMER;
+    if (is_part && is_timed)
+        return save_timed_part(saving, ref, copy.cell, newest);
+    if (is_part)
+        return save_counter_part(saving, ref, copy, newest);
+    if (!is_timed)
         return image_add(&saving->image, &copy, sizeof(copy), newest);
-    return (of_row ? save_row_cell : save_timer_cell)(saving, ref, copy.cell, newest);
+    if (of_row)
+        return save_row_cell(saving, ref, copy.cell, newest);
+    return save_timer_cell(saving, ref, copy.cell, newest);
 }
 
 /* Newest first, so that the copy lists them the other way round; their order means nothing. */
@@ -126,6 +156,8 @@ static bool save_label(struct list *labels, const char *label, struct shm_slot *
     size_t first = labels->count;
     size_t count = shm_words(bytes + 1);
 
+    if (shm_slot_is_entry(slot))
+        return true;
     slot->label = 0;
     if (!bytes || first + count > SHM_LABEL_WORDS)
         return true;
@@ -136,6 +168,25 @@ static bool save_label(struct list *labels, const char *label, struct shm_slot *
     strncpy(words, label, count * SHM_WORD);
     slot->label = shm_label_place((uint32_t)first, (uint32_t)bytes);
     return true;
+}
+
+bool save_site(struct saving *saving, shm_ref *site)
+{
+    const char *text;
+
+    return catalog_string(saving->segment, *site, &text) &&
+           image_add_string(&saving->image, text, site);
+}
+
+static bool save_slot(struct saving *saving, const char *label, struct shm_slot *slot)
+{
+    shm_ref site = shm_slot_site(slot);
+
+    if (!save_label(&saving->labels, label, slot) || !save_site(saving, &site))
+        return false;
+    if (site)
+        slot->label = site;
+    return list_append(&saving->slots, slot, sizeof(*slot));
 }
 
 static bool save_stack(struct saving *saving, const struct shm_lane *lane, struct shm_lane *copy)
@@ -150,8 +201,8 @@ static bool save_stack(struct saving *saving, const struct shm_lane *lane, struc
     if (!lane_stack(saving->segment, lane, &stack))
         return false;
     for (size_t i = 0; i < stack.depth; i++) {
-        if (shm_slot_read(&stack.slots[i], stack.labels, &slot, label) &&
-            (!save_label(labels, label, &slot) || !list_append(slots, &slot, sizeof(slot))))
+        if (shm_slot_read(lane_slot(&stack, i), stack.labels, &slot, label) &&
+            !save_slot(saving, label, &slot))
             return false;
     }
     if (labels->count) {
@@ -159,7 +210,7 @@ static bool save_stack(struct saving *saving, const struct shm_lane *lane, struc
             return false;
         image_promise(&saving->image, copy->labels, SHM_LABEL_WORDS);
     }
-    copy->stack_depth = (uint32_t)slots->count;
+    copy->stack_depth = (uint16_t)slots->count;
     return !slots->count ||
            image_add(&saving->image, slots->items, slots->count * sizeof(slot), &copy->stack);
 }
@@ -217,17 +268,23 @@ static bool save_record_strings(struct saving *saving, uint64_t *words, size_t l
 /* The copy is the smallest ring that holds the records from position 0, under their numbers. */
 static bool save_ring(struct saving *saving, const struct shm_ring *ring, struct shm_ring *saved)
 {
+    enum { TRIMMED_RECORDS = 8 };
     struct shm_ring_copy copy;
+    uint64_t count = 0;
 
     /* Acquire: the head must be past every extra that is counted. */
     saved->extras = load_acquire(&ring->extras);
-    if (!lane_read_ring(saving->segment, ring, 0, &saving->ring, &copy))
+    if (saving->trims_rings && !lane_ring_count(saving->segment, ring, &count))
+        return false;
+
+    uint64_t from = count > TRIMMED_RECORDS ? count - TRIMMED_RECORDS : 0;
+    if (!lane_read_ring(saving->segment, ring, from, &saving->ring, &copy))
         return false;
     if (!copy.end)
         return true;
 
-    uint64_t *words = saving->ring.items;
-    words += copy.words - words;
+    /* They lie in `saving->ring`, so they are ours to change. */
+    uint64_t *words = (uint64_t *)copy.words;
     saved->longest = 1;
     for (size_t left = copy.word_count; left;) {
         size_t length = shm_trailer_length(words[left - 1]);
@@ -240,7 +297,7 @@ static bool save_ring(struct saving *saving, const struct shm_ring *ring, struct
     }
     for (saved->capacity = 2; saved->capacity < copy.word_count + saved->longest;)
         saved->capacity *= 2;
-    saved->head = pair_of(copy.end, copy.word_count);
+    saved->head = shm_pair_of(copy.end, copy.word_count);
     if (!image_add(&saving->image, words, copy.word_count * SHM_WORD, &saved->words))
         return false;
     image_promise(&saving->image, saved->words, (size_t)saved->capacity + saved->longest);

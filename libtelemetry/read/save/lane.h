@@ -8,6 +8,8 @@
 struct saving {
     struct segment *segment;
     uint64_t dropped_processes;
+    struct shm_copy copy;
+    bool trims_rings; /* to the few records that tell what each thread did last */
     struct saved_image image;
     struct list ring;      /* uint64_t */
     struct list values;    /* uint64_t: the descriptors' */
@@ -23,5 +25,8 @@ bool save_string(struct saving *saving, shm_ref *ref);
 
 /* Adds the lane in front of the image's list, which starts at `*newest`. */
 bool save_lane(struct saving *saving, const struct shm_lane *lane, shm_ref *newest);
+
+/* Turns the reference of a site in the segment, which may be 0, into one in the image. */
+bool save_site(struct saving *saving, shm_ref *site);
 
 #endif

@@ -1,38 +1,18 @@
 /* Saved copies: each segment rebuilt, object by object, without what no reader looks at. */
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/random.h>
 
 #include "../attach/dropped.h"
 #include "../attach/reader.h"
+#include "../attach/segment_state.h"
 #include "../base/error.h"
 #include "../cursor/source.h"
 #include "../decode/catalog.h"
-#include "../decode/lanes.h"
+#include "../decode/open_spans.h"
 #include "lane.h"
 #include "shm/breakdown.h"
-
-static bool save_metric_strings(struct saved_image *image, const struct entry *entry,
-                                struct shm_metric *copy)
-{
-    const telem_metric *metric = &entry->metric;
-    bool saved = image_add_string(image, metric->name, &copy->name) &&
-                 image_add_string(image, metric->unit, &copy->unit) &&
-                 image_add_string(image, metric->help, &copy->help) &&
-                 image_add_string(image, metric->precision, &copy->precision);
-    shm_ref *ref = copy->strings;
-
-    for (size_t i = 0; saved && i < entry->key_count; i++)
-        saved = image_add_string(image, entry->keys[i], ref++);
-    for (size_t i = 0; saved && i < metric->label_count; i++, ref += 2)
-        saved = image_add_string(image, metric->labels[i].key, ref) &&
-                image_add_string(image, metric->labels[i].value, ref + 1);
-    if (metric->kind >= TELEM_KIND_KERNEL)
-        copy->kernel_label_count = (uint16_t)metric->label_count;
-    copy->string_count = (uint16_t)(ref - copy->strings - 2 * (ptrdiff_t)copy->kernel_label_count);
-    return saved;
-}
+#include "shm/detached.h"
 
 /* Before the cells, as a snapshot does: an adapter's gauge says what they may still lack. */
 static bool read_values(struct saving *saving)
@@ -58,24 +38,16 @@ static bool read_values(struct saving *saving)
 static bool save_breakdown_rows(struct saving *saving, shm_ref *newest)
 {
     const struct list *rows = &saving->segment->catalog->rows;
-    struct shm_breakdown_row *copy =
-        arena_alloc(&saving->image.arena, 1, sizeof(*copy) + SHM_MAX_KEYS * SHM_WORD);
 
-    if (!copy)
-        return false;
     for (size_t i = 0; i < rows->count; i++) {
         const struct row_entry *entry = ((const struct row_entry *const *)rows->items)[i];
+        struct shm_breakdown_row start = {.next = *newest,
+                                          .id = entry->number + 1,
+                                          .metric = entry->of->number + 1,
+                                          .path = entry->parent,
+                                          .by = (uint8_t)entry->by};
 
-        *copy = (struct shm_breakdown_row){.next = *newest,
-                                           .id = entry->number + 1,
-                                           .metric = entry->of->number + 1,
-                                           .path = entry->parent,
-                                           .by = entry->by_shape ? SHM_BY_SHAPE : SHM_BY_SPAN,
-                                           .is_null = entry->row.is_null,
-                                           .shape_count = (uint8_t)entry->row.shape_count};
-        for (size_t k = 0; k < entry->row.shape_count; k++)
-            copy->shape[k] = entry->row.shape[k].value;
-        if (!image_add(&saving->image, copy, sizeof(*copy) + copy->shape_count * SHM_WORD, newest))
+        if (!image_add_row(&saving->image, &start, &entry->row, newest))
             return false;
     }
     return true;
@@ -85,32 +57,29 @@ static bool save_metrics(struct saving *saving, shm_ref *newest)
 {
     struct segment *segment = saving->segment;
     const struct catalog *catalog = segment->catalog;
-    const size_t most_bytes = sizeof(struct shm_metric) + sizeof(shm_ref) * 3 * SHM_MAX_KEYS;
-    struct shm_metric *copy = arena_alloc(&saving->image.arena, 1, most_bytes);
+    const uint64_t *values = saving->values.items;
 
-    if (!copy || !catalog_sync_rows(segment))
+    if (!catalog_sync_rows(segment))
         return false;
     for (size_t i = 0; i < catalog->entries.count; i++) {
         const struct entry *entry = ((struct entry *const *)catalog->entries.items)[i];
+        const struct description *description = entry->description;
         const struct brief *brief = (const struct brief *)catalog->briefs.items + i;
         const struct shm_metric *shared = segment_at(segment, brief->descriptor, sizeof(*shared));
+        telem_metric metric;
 
         if (!shared)
             return false;
-        *copy = (struct shm_metric){.value = i < saving->values.count
-                                                 ? ((uint64_t *)saving->values.items)[i]
-                                                 : load_relaxed(&shared->value),
-                                    .next = *newest,
-                                    .id = entry->number + 1,
-                                    .kind = brief->kind,
-                                    .flags = load_relaxed(&shared->flags),
-                                    .combine = (uint8_t)entry->metric.combine,
-                                    .shape_count = entry->shape_count};
-        if (!save_metric_strings(&saving->image, entry, copy) ||
-            !image_add(&saving->image, copy,
-                       sizeof(*copy) +
-                           (entry->key_count + 2 * entry->metric.label_count) * sizeof(shm_ref),
-                       newest))
+
+        struct shm_metric start = {.value = i < saving->values.count ? values[i]
+                                                                     : load_relaxed(&shared->value),
+                                   .next = *newest,
+                                   .id = entry->number + 1,
+                                   .flags = load_relaxed(&shared->flags),
+                                   .shape_count = description->shape_count};
+        entry_metric(entry, &metric);
+        if (!image_add_metric(&saving->image, &start, &metric, description->keys,
+                              description->key_count, newest))
             return false;
     }
     return true;
@@ -136,33 +105,82 @@ static bool save_sessions(struct saving *saving, struct shm_header *header)
     return true;
 }
 
+/* All in one block. Spans come before the records that they leave. */
+static bool save_detached_spans(struct saving *saving, struct shm_header *header)
+{
+    struct list slots = {0};
+    bool saved = open_spans_copy_detached(saving->segment, &slots);
+    struct shm_detached_block block = {.count = (uint32_t)slots.count};
+    shm_ref after_block;
+
+    header->unlisted_spans = load_relaxed(&saving->segment->header->unlisted_spans);
+    for (size_t i = 0; saved && i < slots.count; i++)
+        saved = save_site(saving, &((struct shm_detached_slot *)slots.items)[i].site);
+    if (saved && slots.count) {
+        saved = image_add(&saving->image, &block, sizeof(block), &header->detached_blocks) &&
+                image_add(&saving->image, slots.items, slots.count * sizeof(*block.slots),
+                          &after_block);
+    }
+    free(slots.items);
+    return saved;
+}
+
+static bool is_copy(const struct segment *segment)
+{
+    return segment->saved && !segment->generation;
+}
+
+static bool save_failure(struct saving *saving, shm_ref *ref)
+{
+    const telem_failure *failure = &saving->segment->process.failure;
+    struct shm_failure copy = {.time_ns = failure->time_ns - saving->segment->shift_ns,
+                               .path = saving->segment->failure_path};
+
+    return !failure->exception ||
+           (image_add_string(&saving->image, failure->exception, &copy.exception) &&
+            image_add_string(&saving->image, failure->site, &copy.site) &&
+            image_add(&saving->image, &copy, sizeof(copy), ref));
+}
+
 static bool fill_header(struct saving *saving, struct shm_header *header)
 {
     static const enum shm_saved states[] = {[TELEM_STATE_RUNNING] = SHM_SAVED_RUNNING,
                                             [TELEM_STATE_EXITED] = SHM_SAVED_EXITED,
                                             [TELEM_STATE_DEAD] = SHM_SAVED_DEAD};
-    const struct shm_header *shared = saving->segment->header;
-    const telem_process *process = &saving->segment->process;
+    struct segment *segment = saving->segment;
+    const struct shm_header *shared = segment->header;
+    const telem_process *process = &segment->process;
+    const char *job = process->job;
+
+    /* Its host's own times and job, by which another copy of it is known. */
+    if (is_copy(segment) && !catalog_string(segment, load_relaxed(&shared->job), &job))
+        return false;
 
     header->pid = process->pid;
     header->id = saving->segment->id;
-    header->start_ns = process->start_ns;
+    header->start_ns = process->start_ns - segment->shift_ns;
     header->start_unix_ns = process->start_unix_ns;
-    header->exit_ns = process->state == TELEM_STATE_EXITED ? process->now_ns : 0;
+    header->exit_ns =
+        process->state == TELEM_STATE_EXITED ? process->now_ns - segment->shift_ns : 0;
     memcpy(header->boot_id, shared->boot_id, sizeof(header->boot_id));
-    header->saved_ns = segment_now_ns(saving->segment);
+    header->saved_ns = is_copy(segment) ? segment->saved_as.saved_ns : segment_now_ns(segment);
     header->saved = states[process->state];
     header->dropped_processes = saving->dropped_processes;
+    header->folded = process->folded;
     header->rank = process->rank + 1;
+    header->world_size = shm_stored_world_size(process->world_size);
     header->refusals = cells_refusals(shared);
-    header->flags = load_relaxed(&shared->flags);
+    header->flags = load_relaxed(&shared->flags) &
+                    (SHM_FLAG_CHANGED | SHM_FLAG_MEMORY_PARTIAL | SHM_FLAG_FORKED);
     header->dropped_samples = load_relaxed(&shared->dropped_samples);
     header->dropped_records = load_relaxed(&shared->dropped_records);
     header->dropped_submissions = load_relaxed(&shared->dropped_submissions);
     for (size_t i = 0; i < SHM_ERROR_SLOTS; i++)
         header->errors[i] = load_relaxed(&shared->errors[i]);
     return image_add_string(&saving->image, process->name, &header->name) &&
-           image_add_string(&saving->image, process->job, &header->job);
+           image_add_string(&saving->image, process->host, &header->host) &&
+           image_add_string(&saving->image, job, &header->job) &&
+           image_add(&saving->image, &saving->copy, sizeof(saving->copy), &header->copy);
 }
 
 /* Metrics, rows and sessions come after the lanes, so that none that a record names is missing. */
@@ -173,35 +191,48 @@ static int build_image(void *context)
     struct shm_header header = {.magic = SHM_MAGIC, .version = SHM_VERSION};
     shm_ref start;
     bool built = image_add(&saving->image, &header, sizeof(header), &start) &&
-                 read_values(saving) && lanes_sync(segment);
+                 read_values(saving) && save_detached_spans(saving, &header) && lanes_sync(segment);
 
     for (size_t number = 0; built && number < segment->lanes.count; number++)
         built = save_lane(saving, lane_at(segment, number), &header.lanes);
     built = built && save_metrics(saving, &header.metrics) &&
             save_breakdown_rows(saving, &header.breakdown_rows) && save_sessions(saving, &header) &&
-            fill_header(saving, &header) && image_finish(&saving->image, &header);
+            save_failure(saving, &header.failure) && fill_header(saving, &header) &&
+            image_finish(&saving->image, &header);
     return built ? 0 : segment_failure(segment);
 }
 
-static int write_all(int fd, const char *bytes, size_t count, telem_error *error)
+/* A part of joined copies stays of the copy that it came in. */
+static struct shm_copy copy_of(const struct segment *segment, struct shm_copy new_copy)
 {
-    for (size_t done = 0; done < count;) {
-        ssize_t written = write(fd, bytes + done, count - done);
+    const telem_joined *joined = &segment->process.joined;
+    struct shm_copy copy = segment->saved_as.copy;
 
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            return fail_system(error, "write", "the saved copy");
-    }
-    return 0;
+    new_copy.flags |= copy.flags & SHM_COPY_ONE_RANK;
+    if (!joined->source)
+        return new_copy;
+    copy.skew_ns = joined->clock_skew_ns;
+    copy.silent_ns = joined->silent_ns;
+    copy.images_after = new_copy.images_after;
+    copy.flags |= SHM_COPY_JOINED | (joined->stale ? SHM_COPY_STALE : 0);
+    copy.flags |= new_copy.flags & SHM_COPY_ONE_RANK;
+    return copy;
 }
 
-static int save_segment(struct segment *segment, uint64_t dropped, int fd, telem_error *error)
+static int write_image(const struct saved_image *image, int fd, telem_error *error)
 {
-    struct saving saving = {
-        .segment = segment, .dropped_processes = dropped, .source = source_new(segment)};
+    errno = -image_write(image, fd);
+    return errno ? fail_system(error, "write", "the saved copy") : 0;
+}
+
+static int save_segment(struct segment *segment, struct shm_copy copy, uint64_t dropped, int fd,
+                        telem_error *error)
+{
+    struct saving saving = {.segment = segment,
+                            .dropped_processes = dropped,
+                            .copy = copy_of(segment, copy),
+                            .trims_rings = copy.every_ns && !(copy.flags & SHM_COPY_LAST),
+                            .source = source_new(segment)};
 
     if (!saving.source)
         return fail_memory(error);
@@ -210,8 +241,9 @@ static int save_segment(struct segment *segment, uint64_t dropped, int fd, telem
     if (!status)
         status = segment_guarded(segment, build_image, &saving, error);
     if (!status)
-        status =
-            write_all(fd, saving.image.words.items, saving.image.words.count * SHM_WORD, error);
+        status = write_image(&saving.image, fd, error);
+    if (segment->saved)
+        segment_forget_pages(segment);
     image_free(&saving.image);
     source_free(saving.source);
     free(saving.values.items);
@@ -221,12 +253,60 @@ static int save_segment(struct segment *segment, uint64_t dropped, int fd, telem
     return status;
 }
 
+/* It still tells of the members that are missing. */
+static int save_empty(const telem_reader *reader, struct shm_copy copy, int fd, telem_error *error)
+{
+    struct shm_header header = {.magic = SHM_MAGIC,
+                                .version = SHM_VERSION,
+                                .id = copy.id,
+                                .saved = SHM_SAVED_EXITED,
+                                .dropped_processes = dropped_processes(reader, NULL)};
+    struct saved_image image = {0};
+    shm_ref start;
+
+    copy.flags |= SHM_COPY_EMPTY;
+
+    bool built = image_add(&image, &header, sizeof(header), &start) &&
+                 image_add_string(&image, reader->selection.text, &header.job) &&
+                 image_add(&image, &copy, sizeof(copy), &header.copy) &&
+                 image_finish(&image, &header);
+    int status = built ? write_image(&image, fd, error) : fail_memory(error);
+
+    image_free(&image);
+    return status;
+}
+
+static int save(telem_reader *reader, struct shm_copy copy, int fd, telem_error *error)
+{
+    int status = 0;
+
+    if (getrandom(&copy.id, sizeof(copy.id), 0) < 0)
+        return fail_system(error, "name", "the saved copy");
+    if (reader->selection.rank != TELEM_UNKNOWN)
+        copy.flags |= SHM_COPY_ONE_RANK;
+    if (!reader_segment(reader, 0))
+        return save_empty(reader, copy, fd, error);
+    for (size_t index = 0; !status && index < reader->segments.count; index++) {
+        copy.images_after = (uint32_t)(reader->segments.count - 1 - index);
+        status = save_segment(reader_segment(reader, index), copy,
+                              index ? 0 : dropped_processes(reader, NULL), fd, error);
+    }
+    return status;
+}
+
 int telem_reader_save(telem_reader *reader, int fd, telem_error *error)
 {
-    int status = reader_segment(reader, 0) ? 0 : FAIL(error, -ESRCH, "there is no process to save");
+    if (!reader_segment(reader, 0))
+        return FAIL(error, -ESRCH, "there is no process to save");
+    return save(reader, (struct shm_copy){0}, fd, error);
+}
 
-    for (size_t index = 0; !status && reader_segment(reader, index); index++)
-        status = save_segment(reader_segment(reader, index),
-                              index ? 0 : dropped_processes(reader, NULL), fd, error);
-    return status;
+int telem_reader_save_renewal(telem_reader *reader, int fd, uint64_t every_ns, bool is_last,
+                              telem_error *error)
+{
+    struct shm_copy copy = {.every_ns = every_ns, .flags = is_last ? SHM_COPY_LAST : 0};
+
+    if (!every_ns)
+        return FAIL(error, -EINVAL, "a copy cannot be renewed every 0 s");
+    return save(reader, copy, fd, error);
 }

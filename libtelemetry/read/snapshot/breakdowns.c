@@ -5,13 +5,14 @@
 #include "breakdowns.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "metric.h"
-#include "rows.h"
+#include "../metric/metric.h"
+#include "sites.h"
 
 struct placed_row {
     telem_metric *metric; /* of the snapshot */
-    bool by_shape;
+    telem_by by;
     telem_row row;
 };
 
@@ -22,17 +23,14 @@ static int compare_placed(const void *left_item, const void *right_item)
 
     if (left->metric != right->metric)
         return COMPARE(left->metric, right->metric);
-    if (left->by_shape != right->by_shape)
-        return COMPARE(left->by_shape, right->by_shape);
+    if (left->by != right->by)
+        return COMPARE(left->by, right->by);
     return telem_row_compare(&left->row, &right->row);
 }
 
 static void add_to(struct placed_row *sum, const telem_row *row)
 {
-    sum->row.value = counter_sum(sum->metric->saturating, sum->row.value, row->value);
-    sum->row.count += row->count;
-    sum->row.timed_count += row->timed_count;
-    sum->row.total_ns += row->total_ns;
+    tally_add(&sum->row.tally, &row->tally, sum->metric->saturating);
 }
 
 /* Equal rows of one process come of several handles of a kernel, or timers of one name. */
@@ -50,54 +48,36 @@ static void add_up_neighbours(struct list *list)
     list->count = kept;
 }
 
-static telem_row gained_row(const struct row_entry *entry, const struct interval *interval)
+/* The entry's metric. That is mostly the one after `previous`, which may be NULL. */
+static telem_metric *find_metric(telem_snapshot *snapshot, telem_metric *previous,
+                                 const struct entry *entry)
 {
-    struct row_total now = interval->part->totals.rows[entry->number];
-    struct row_total before = totals_row(interval->from, entry->number);
-    telem_row row = entry->row;
+    const telem_metric *end = (telem_metric *)snapshot->metrics.items + snapshot->metrics.count;
+    telem_metric wanted;
 
-    if (entry->of->metric.kind == TELEM_KIND_COUNTER) {
-        row.value = counter_gain(entry->of->metric.saturating, now.count, before.count);
-    } else {
-        row.count = now.count - before.count;
-        row.timed_count = now.timed_count - before.timed_count;
-        row.total_ns = now.total_ns - before.total_ns;
-    }
-    return row;
+    entry_metric(entry, &wanted);
+    if (previous && previous + 1 < end && telem_metric_compare(previous + 1, &wanted) == 0)
+        return previous + 1;
+    return (telem_metric *)telem_snapshot_lookup(snapshot, &wanted);
 }
 
-/* What of a metric is in none of the process's rows of one breakdown. */
-static telem_row unsplit_row(const struct entry *entry, const struct interval *interval,
-                             bool by_shape)
-{
-    struct metric_total now = interval->part->totals.metrics[entry->number];
-    struct metric_total before = totals_metric(interval->from, entry->number);
-    bool split = by_shape ? entry->metric.by_shape : entry->metric.by_span;
-    telem_row row = {.is_null = true};
-
-    if (entry->metric.kind == TELEM_KIND_COUNTER) {
-        row.value = counter_gain(entry->metric.saturating, split ? now.total_ns : now.count,
-                                 split ? before.total_ns : before.count);
-    } else if (!split) {
-        row.count = now.count - before.count;
-        row.timed_count = now.timed_count - before.timed_count;
-        row.total_ns = now.total_ns - before.total_ns;
-    }
-    return row;
-}
-
+/* Adds a null row for what the process has in no row, and sorts the list again. */
 static bool list_unsplit(telem_snapshot *snapshot, const struct interval *interval,
                          struct list *list)
 {
+    telem_metric *metric = NULL;
+
     for (size_t i = 0; i < interval->part->totals.head.metric_count; i++) {
         const struct entry *entry = interval->part->order[i];
-        telem_metric *metric = (telem_metric *)telem_snapshot_lookup(snapshot, &entry->metric);
 
-        for (int by_shape = 0; by_shape <= 1; by_shape++) {
-            struct placed_row placed = {metric, by_shape, unsplit_row(entry, interval, by_shape)};
+        metric = find_metric(snapshot, metric, entry);
+        for (telem_by by = 0; by < TELEM_BREAKDOWNS; by++) {
+            if (!metric->by[by].at || by == TELEM_BY_SITE)
+                continue;
 
-            if ((by_shape ? metric->by_shape : metric->by_span) && !row_is_zero(&placed.row) &&
-                !list_append(list, &placed, sizeof(placed)))
+            telem_row row = {.is_null = true, .tally = interval_unsplit(interval, entry, by)};
+            if (!row_is_zero(&row) && !list_append(list, &(struct placed_row){metric, by, row},
+                                                   sizeof(struct placed_row)))
                 return false;
         }
     }
@@ -109,23 +89,28 @@ static bool list_process(telem_snapshot *snapshot, const struct interval *interv
                          struct list *list)
 {
     const struct part *part = interval->part;
-    telem_metric *metric = snapshot->metrics.items;
+    telem_metric *metric = NULL;
     const struct entry *found = NULL;
 
     if (part->totals.row_count &&
         !list_reserve(list, part->totals.row_count, sizeof(struct placed_row)))
         return false;
+
+    struct placed_row *rows = list->items;
     for (size_t i = 0; i < part->totals.row_count; i++) {
         const struct row_entry *entry = part->row_order[i];
-        telem_row row = gained_row(entry, interval);
+        telem_row row = interval_row(interval, entry);
 
-        if (row_is_zero(&row))
+        if (row_is_zero(&row) && entry->by != TELEM_BY_SITE)
             continue;
-        while (entry->of != found && telem_metric_compare(metric, &entry->of->metric) < 0)
-            metric++;
+        if (!metric || entry->of != found)
+            metric = find_metric(snapshot, metric, entry->of);
         found = entry->of;
-        ((struct placed_row *)list->items)[list->count++] =
-            (struct placed_row){metric, entry->by_shape, row};
+        /* No descriptor announces rows by site, so the first of them does, even if it is 0. */
+        if (entry->by == TELEM_BY_SITE)
+            metric->by_site = rows_empty;
+        if (!row_is_zero(&row))
+            rows[list->count++] = (struct placed_row){metric, entry->by, row};
     }
     if ((uneven || part->has_unsplit) && !list_unsplit(snapshot, interval, list))
         return false;
@@ -137,20 +122,25 @@ static bool merge_lists(const struct list *first, const struct list *second, str
 {
     const struct placed_row *left = first->items;
     const struct placed_row *right = second->items;
+    size_t left_done = 0;
+    size_t right_done = 0;
 
     if (!list_reserve(merged, first->count + second->count, sizeof(*left)))
         return false;
 
     struct placed_row *rows = merged->items;
-    for (size_t i = 0, k = 0; i < first->count || k < second->count; merged->count++) {
-        int order = i == first->count    ? 1
-                    : k == second->count ? -1
-                                         : compare_placed(&left[i], &right[k]);
+    while (left_done < first->count && right_done < second->count) {
+        int order = compare_placed(&left[left_done], &right[right_done]);
+        struct placed_row *row = &rows[merged->count++];
 
-        rows[merged->count] = order <= 0 ? left[i++] : right[k++];
-        if (!order)
-            add_to(&rows[merged->count], &right[k++].row);
+        *row = order <= 0 ? left[left_done++] : right[right_done++];
+        if (order == 0)
+            add_to(row, &right[right_done++].row);
     }
+    while (left_done < first->count)
+        rows[merged->count++] = left[left_done++];
+    while (right_done < second->count)
+        rows[merged->count++] = right[right_done++];
     return true;
 }
 
@@ -178,16 +168,17 @@ static bool hand_out(telem_snapshot *snapshot, const struct list *list)
     const struct placed_row *placed = list->items;
     telem_row *rows = arena_alloc(&snapshot->arena, list->count, sizeof(*rows));
 
-    for (size_t i = 0; rows && i < list->count; i++) {
-        telem_metric *metric = placed[i].metric;
+    if (!rows)
+        return false;
+    for (size_t i = 0; i < list->count; i++) {
+        telem_rows *own = &placed[i].metric->by[placed[i].by];
 
         rows[i] = placed[i].row;
-        if (placed[i].by_shape && !metric->by_shape_count++)
-            metric->by_shape = &rows[i];
-        if (!placed[i].by_shape && !metric->by_span_count++)
-            metric->by_span = &rows[i];
+        if (!own->count)
+            own->at = &rows[i];
+        own->count++;
     }
-    return rows != NULL;
+    return true;
 }
 
 bool breakdowns_fill(telem_snapshot *snapshot, const struct interval *intervals, bool uneven)
@@ -195,14 +186,16 @@ bool breakdowns_fill(telem_snapshot *snapshot, const struct interval *intervals,
     telem_metric *metrics = snapshot->metrics.items;
     struct list list = {0};
 
-    if (!snapshot->detail.rows || !snapshot->processes.count) {
+    if (!snapshot->detail.rows || snapshot->defers_kernels || !snapshot->processes.count) {
         for (size_t i = 0; i < snapshot->metrics.count; i++)
-            metrics[i].by_span = metrics[i].by_shape = NULL;
+            memset(metrics[i].by, 0, sizeof(metrics[i].by));
         return true;
     }
 
     bool filled = list_processes(snapshot, intervals, snapshot->processes.count, uneven, &list) &&
                   hand_out(snapshot, &list);
+    for (size_t i = 0; filled && i < snapshot->metrics.count; i++)
+        filled = !metrics[i].by_site || sites_share_out(&snapshot->arena, &metrics[i]);
     free(list.items);
     return filled;
 }

@@ -2,7 +2,8 @@
 #ifndef READ_SNAPSHOT_BREAKDOWNS_H
 #define READ_SNAPSHOT_BREAKDOWNS_H
 
-#include "figures.h"
+#include "interval.h"
+#include "snapshot.h"
 
 /*
  * Call it once the metrics are in place. `uneven`: some process lacks the rows that another has for

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "metric.h"
+#include "../metric/metric.h"
 #include "snapshot.h"
 
 static const char *keep(telem_snapshot *snapshot, const char *text)
@@ -70,9 +70,22 @@ static const char *read_cpu_model(char model[static 128])
     return found ? model : NULL;
 }
 
+/* NULL if no variable names one. */
+static const char *find_commit(void)
+{
+    static const char *const variables[] = {"TELEM_COMMIT", "GITHUB_SHA", "CI_COMMIT_SHA"};
+
+    for (size_t i = 0; i < sizeof(variables) / sizeof(*variables); i++) {
+        const char *commit = getenv(variables[i]);
+
+        if (commit && *commit)
+            return commit;
+    }
+    return NULL;
+}
+
 int telem_snapshot_describe_host(telem_snapshot *snapshot)
 {
-    static const char *const commit_variables[] = {"TELEM_COMMIT", "GITHUB_SHA", "CI_COMMIT_SHA"};
     struct utsname system;
     char model[128];
 
@@ -80,12 +93,8 @@ int telem_snapshot_describe_host(telem_snapshot *snapshot)
         return -errno;
 
     const char *cpu = read_cpu_model(model);
-    telem_label context[3] = {{"host", system.nodename}, {"cpu", cpu ? cpu : system.machine}};
-    for (size_t i = 0; i < sizeof(commit_variables) / sizeof(*commit_variables); i++) {
-        const char *commit = getenv(commit_variables[i]);
-
-        if (commit && *commit && !context[2].key)
-            context[2] = (telem_label){"commit", commit};
-    }
-    return telem_snapshot_describe(snapshot, NULL, TELEM_UNKNOWN, context, context[2].key ? 3 : 2);
+    const char *commit = find_commit();
+    const telem_label context[] = {
+        {"host", system.nodename}, {"cpu", cpu ? cpu : system.machine}, {"commit", commit}};
+    return telem_snapshot_describe(snapshot, NULL, TELEM_UNKNOWN, context, commit ? 3 : 2);
 }

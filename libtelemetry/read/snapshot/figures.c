@@ -1,137 +1,131 @@
 #include "figures.h"
 
-#include <string.h>
+#include <stdlib.h>
 
+#include "../metric/metric.h"
 #include "breakdowns.h"
 #include "incomplete.h"
 #include "merge.h"
-#include "metric.h"
 #include "shm/errors.h"
-#include "shm/histogram.h"
 
-/* Fetching ahead only costs time while all entries fit the cache. */
+/* Fetching metrics ahead only costs time while they all fit the cache. */
 enum { ENTRIES_AHEAD = 24, CACHED_ENTRIES = 8192 };
 
-/* Writes the buckets that gained between two totals, and returns their number. */
-static size_t gained_buckets(const struct interval *interval, struct metric_total now,
-                             struct metric_total before, telem_bucket *gained)
+static bool keep_buckets(telem_snapshot *snapshot, telem_metric *metric)
 {
-    size_t count = 0;
-    size_t at = before.first_bucket;
-    size_t end = at + before.bucket_count;
-
-    for (size_t i = 0; i < now.bucket_count; i++) {
-        struct bucket_total bucket = interval->part->totals.buckets[now.first_bucket + i];
-
-        while (at < end && interval->from->buckets[at].index < bucket.index)
-            at++;
-        if (at < end && interval->from->buckets[at].index == bucket.index)
-            bucket.count = saturating_subtract(bucket.count, interval->from->buckets[at].count);
-        if (bucket.count)
-            gained[count++] =
-                (telem_bucket){shm_bucket_lowest((unsigned)bucket.index),
-                               shm_bucket_highest((unsigned)bucket.index), bucket.count};
+    if (metric->bucket_count == 0) {
+        metric->buckets = NULL;
+        return true;
     }
-    return count;
+    metric->buckets =
+        arena_copy(&snapshot->arena, metric->buckets, metric->bucket_count, sizeof(telem_bucket));
+    return metric->buckets != NULL;
 }
 
-void figures_of_entry(telem_metric *metric, const struct entry *entry,
-                      const struct interval *interval, telem_bucket *buckets)
-{
-    struct metric_total now = interval->part->totals.metrics[entry->number];
-    struct metric_total before = totals_metric(interval->from, entry->number);
-
-    *metric = entry->metric;
-    if (metric->kind == TELEM_KIND_COUNTER) {
-        metric->value = counter_gain(metric->saturating, now.count, before.count);
-    } else if (metric->kind == TELEM_KIND_GAUGE) {
-        memcpy(&metric->level, &now.count, sizeof(metric->level));
-    } else {
-        metric->count = now.count - before.count;
-        metric->timed_count = now.timed_count - before.timed_count;
-        metric->total_ns = now.total_ns - before.total_ns;
-        metric->detached = interval->part->detached && interval->part->detached[entry->number];
-        metric->buckets = buckets;
-        metric->bucket_count = gained_buckets(interval, now, before, buckets);
-    }
-}
-
-static inline __attribute__((always_inline)) void fetch_entry(const struct entry *entry)
-{
-    for (size_t at = 0; at < sizeof(*entry); at += SHM_CACHE_LINE)
-        __builtin_prefetch((const char *)entry + at);
-}
-
-/* Copies the first `count` metrics of a part straight into the snapshot. */
-static bool copy_metrics(telem_snapshot *snapshot, const struct interval *interval, size_t count)
+/* Copies the first `count` metrics of a part straight into the snapshot, which will have `most`. */
+static bool copy_metrics(telem_snapshot *snapshot, const struct interval *interval, size_t count,
+                         size_t most)
 {
     const struct part *part = interval->part;
+    telem_bucket room[TELEM_BUCKETS];
 
-    if (!list_extend(&snapshot->metrics, part->totals.head.metric_count, sizeof(telem_metric)))
+    if (!list_reserve(&snapshot->metrics, most, sizeof(telem_metric)))
         return false;
     snapshot->metrics.count = count;
 
     telem_metric *metrics = snapshot->metrics.items;
     for (size_t i = 0; i < count; i++) {
         const struct entry *entry = part->order[i];
-        size_t most = part->totals.metrics[entry->number].bucket_count;
-        telem_bucket *buckets = most ? arena_alloc(&snapshot->arena, most, sizeof(*buckets)) : NULL;
 
-        if (most && !buckets)
-            return false;
         /* Entries lie in the order of registration, so the processor cannot guess the next. */
+        if (i + ENTRIES_AHEAD < count)
+            __builtin_prefetch(part->order[i + ENTRIES_AHEAD]);
         if (count > CACHED_ENTRIES && i + ENTRIES_AHEAD < count) {
-            fetch_entry(part->order[i + ENTRIES_AHEAD]);
             __builtin_prefetch(&metrics[i + ENTRIES_AHEAD], 1);
             __builtin_prefetch((char *)&metrics[i + ENTRIES_AHEAD] + SHM_CACHE_LINE, 1);
         }
-        figures_of_entry(&metrics[i], entry, interval, buckets);
-    }
-    return true;
-}
-
-/*
- * The catalogs of many processes do not fit the cache. Asks for what the next two have in this
- * place: the entry of the second, and the name of the first, whose entry has arrived by now.
- */
-static inline __attribute__((always_inline)) void fetch_later(const struct interval *interval,
-                                                              size_t later_count, size_t place)
-{
-    if (later_count >= 1 && place < interval[1].part->totals.head.metric_count)
-        __builtin_prefetch(interval[1].part->order[place]->metric.name);
-    if (later_count >= 2 && place < interval[2].part->totals.head.metric_count)
-        fetch_entry(interval[2].part->order[place]);
-}
-
-/* `later_count` more intervals follow `interval`. */
-static bool merge_metrics(struct merge *merge, const struct interval *interval, size_t later_count,
-                          size_t first, bool running)
-{
-    telem_bucket buckets[SHM_BUCKETS];
-
-    for (size_t i = first; i < interval->part->totals.head.metric_count; i++) {
-        const struct entry *entry = interval->part->order[i];
-        telem_metric metric;
-
-        fetch_later(interval, later_count, i);
-        figures_of_entry(&metric, entry, interval, buckets);
-        if (!merge_add(merge, &metric, entry->hash, running))
+        interval_metric(interval, entry, &metrics[i], room);
+        if (!keep_buckets(snapshot, &metrics[i]))
             return false;
     }
     return true;
+}
+
+static bool merge_entries(struct merge *merge, const struct interval *interval,
+                          const struct entry *const *entries, size_t count, bool running)
+{
+    telem_bucket room[TELEM_BUCKETS];
+
+    for (size_t i = 0; i < count; i++) {
+        telem_metric metric;
+
+        if (interval->part->hides_gauges && entries[i]->description->kind == TELEM_KIND_GAUGE)
+            continue;
+        interval_metric(interval, entries[i], &metric, room);
+        if (!merge_add(merge, &metric, entries[i]->hash, running))
+            return false;
+    }
+    return true;
+}
+
+/* Many processes do not fit the cache, and each one's entries, names and totals lie by number. */
+static bool merge_by_number(struct merge *merge, const struct interval *interval, bool running)
+{
+    const struct part *part = interval->part;
+    size_t count = part->totals.head.metric_count;
+    const struct entry **entries = (const struct entry **)calloc(count + 1, sizeof(void *));
+
+    if (!entries)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        entries[part->order[i]->number] = part->order[i];
+
+    bool merged = merge_entries(merge, interval, entries, count, running);
+    free((void *)entries);
+    return merged;
+}
+
+/* How many of a process's metrics are listed: they are sorted by kind. */
+static size_t count_listed(const telem_snapshot *snapshot, const struct part *part)
+{
+    if (!snapshot->defers_kernels)
+        return part->totals.head.metric_count;
+    for (size_t i = 0; i < part->totals.head.metric_count; i++)
+        if (part->order[i]->description->kind >= TELEM_KIND_KERNEL)
+            return i;
+    return part->totals.head.metric_count;
+}
+
+/* The first is merged in order, which leaves little to sort. */
+static bool merge_process(struct merge *merge, telem_snapshot *snapshot,
+                          const struct interval *intervals, size_t index)
+{
+    const telem_process *process = (const telem_process *)snapshot->processes.items + index;
+    const struct interval *interval = &intervals[index];
+    const struct part *part = interval->part;
+    bool running = process->state == TELEM_STATE_RUNNING;
+    size_t listed = count_listed(snapshot, part);
+    size_t copied = 0;
+
+    if (!listed)
+        return true;
+    if (index > 0 && listed == part->totals.head.metric_count)
+        return merge_by_number(merge, interval, running);
+    /* A lone process's metrics need summing only from the first twin on. */
+    if (snapshot->processes.count == 1 && !part->hides_gauges)
+        copied = part->distinct_count < listed ? part->distinct_count : listed;
+    if (copied > 0 && !copy_metrics(snapshot, interval, copied, listed))
+        return false;
+    return merge_entries(merge, interval, part->order + copied, listed - copied, running);
 }
 
 static bool fill_metrics(telem_snapshot *snapshot, const struct interval *intervals)
 {
-    const telem_process *processes = snapshot->processes.items;
-    /* One process's metrics are in order, and need summing only from the first twin on. */
-    size_t direct = snapshot->processes.count == 1 ? intervals->part->distinct_count : 0;
-    bool filled = !direct || copy_metrics(snapshot, intervals, direct);
     struct merge merge = {0};
+    bool filled = true;
 
     for (size_t i = 0; filled && i < snapshot->processes.count; i++)
-        filled = merge_metrics(&merge, &intervals[i], snapshot->processes.count - 1 - i, direct,
-                               processes[i].state == TELEM_STATE_RUNNING);
+        filled = merge_process(&merge, snapshot, intervals, i);
     filled = filled && merge_finish(&merge, snapshot) &&
              breakdowns_fill(snapshot, intervals, merge.uneven);
     merge_release(&merge);
@@ -154,46 +148,96 @@ static bool count_errors(telem_snapshot *snapshot, const struct interval *interv
     return true;
 }
 
+/* The launches and submissions of the intervals that are neither listed nor held in a ring. */
 static void count_dropped(telem_snapshot *snapshot, const struct interval *intervals)
 {
     uint64_t launches = 0;
     uint64_t submissions = 0;
 
     for (size_t i = 0; i < snapshot->processes.count; i++) {
-        const struct totals *now = &intervals[i].part->totals;
+        const struct part *part = intervals[i].part;
+        const struct totals *from = intervals[i].from;
 
-        submissions +=
-            now->head.ringless_submissions - intervals[i].from->head.ringless_submissions;
-        for (size_t lane = 0; lane < now->head.lane_count; lane++) {
-            struct lane_total before = totals_lane(intervals[i].from, lane);
+        submissions += part->totals.head.ringless_submissions - from->head.ringless_submissions;
+        for (size_t lane = 0; lane < part->totals.head.lane_count; lane++) {
+            struct lane_total now = part->totals.lanes[lane];
+            struct lane_total before = totals_lane(from, lane);
 
-            launches += now->lanes[lane].launches - before.launches;
-            submissions += now->lanes[lane].submissions - before.submissions;
+            launches += now.launches - before.launches;
+            submissions += now.submissions - before.submissions;
+        }
+        if (!snapshot->detail.lists_events) {
+            launches -= part->held_launches;
+            submissions -= part->held_submissions;
         }
     }
-    snapshot->summary.dropped_launches =
-        launches - snapshot->launches.count - snapshot->held_launches;
-    snapshot->summary.dropped_submissions =
-        submissions - snapshot->submissions.count - snapshot->held_submissions;
+    snapshot->summary.dropped_launches = launches - snapshot->launches.count;
+    snapshot->summary.dropped_submissions = submissions - snapshot->submissions.count;
+}
+
+/* The time that some processes cover. */
+struct extent {
+    uint32_t run;
+    uint64_t source;
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+
+static int compare_extents(const void *left_item, const void *right_item)
+{
+    const struct extent *left = left_item;
+    const struct extent *right = right_item;
+
+    return left->run != right->run ? COMPARE(left->run, right->run)
+                                   : COMPARE(left->source, right->source);
+}
+
+/* Hosts' clocks may disagree, so a run lasts as long as it does on the longest of its hosts. */
+static uint64_t sum_extents(struct list *list)
+{
+    const struct extent *extents = list->items;
+    struct extent source = {0};
+    uint64_t earlier_runs_ns = 0;
+    uint64_t run_ns = 0;
+
+    list_sort(list, sizeof(*extents), compare_extents);
+    for (size_t i = 0; i < list->count; i++) {
+        if (extents[i].run != source.run) {
+            earlier_runs_ns = saturating_add(earlier_runs_ns, run_ns);
+            run_ns = 0;
+        }
+        if (i == 0 || compare_extents(&source, &extents[i]) != 0)
+            source = extents[i];
+        if (extents[i].start_ns < source.start_ns)
+            source.start_ns = extents[i].start_ns;
+        if (extents[i].end_ns > source.end_ns)
+            source.end_ns = extents[i].end_ns;
+        if (saturating_subtract(source.end_ns, source.start_ns) > run_ns)
+            run_ns = source.end_ns - source.start_ns;
+    }
+    return list->count ? saturating_add(earlier_runs_ns, run_ns) : TELEM_UNKNOWN;
 }
 
 /* From the earliest start among the processes to now, or to the last exit. */
-static uint64_t measure_duration(const telem_snapshot *snapshot, const struct interval *intervals)
+static bool measure_duration(telem_snapshot *snapshot, const struct interval *intervals)
 {
     const telem_process *processes = snapshot->processes.items;
-    uint64_t start_ns = UINT64_MAX;
-    uint64_t end_ns = 0;
+    size_t count = snapshot->processes.count;
+    struct extent *extents = arena_alloc(&snapshot->arena, count + 1, sizeof(*extents));
 
-    for (size_t i = 0; i < snapshot->processes.count; i++) {
+    if (!extents)
+        return false;
+    for (size_t i = 0; i < count; i++) {
         const struct totals *from = intervals[i].from;
-        uint64_t own_start_ns = from->words.count ? from->head.time_ns : processes[i].start_ns;
 
-        if (own_start_ns < start_ns)
-            start_ns = own_start_ns;
-        if (processes[i].now_ns > end_ns)
-            end_ns = processes[i].now_ns;
+        extents[i] = (struct extent){.run = processes[i].joined.run,
+                                     .source = processes[i].joined.source,
+                                     .start_ns = from->words.count ? from->head.time_ns
+                                                                   : processes[i].start_ns,
+                                     .end_ns = processes[i].now_ns};
     }
-    return snapshot->processes.count ? saturating_subtract(end_ns, start_ns) : TELEM_UNKNOWN;
+    snapshot->summary.duration_ns = sum_extents(&(struct list){extents, count, count});
+    return true;
 }
 
 bool figures_fill(telem_snapshot *snapshot, const struct interval *intervals)
@@ -204,6 +248,6 @@ bool figures_fill(telem_snapshot *snapshot, const struct interval *intervals)
     }
     if (snapshot->detail.counts_events)
         count_dropped(snapshot, intervals);
-    snapshot->summary.duration_ns = measure_duration(snapshot, intervals);
-    return fill_metrics(snapshot, intervals) && incomplete_from_intervals(snapshot, intervals);
+    return measure_duration(snapshot, intervals) && fill_metrics(snapshot, intervals) &&
+           incomplete_from_intervals(snapshot, intervals);
 }

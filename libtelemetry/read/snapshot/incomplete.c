@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "causes.h"
-#include "metric.h"
+#include "../metric/causes.h"
+#include "../metric/metric.h"
 #include "shm/errors.h"
 
 /* By kind: what adapters count, and what they hold above 0 for as long as something is missing. */
@@ -30,10 +30,11 @@ static bool judge_errors(struct list *causes, const struct interval *interval, b
     uint32_t refusals = lasts ? interval->part->refusals : 0;
 
     for (unsigned slot = 0; slot < SHM_ERROR_SLOTS; slot++) {
-        uint64_t before = dropping || slot >= from->head.error_count ? 0 : from->errors[slot];
+        bool in_baseline = !dropping && slot < from->head.error_count;
+        bool counted = now->errors[slot] != (in_baseline ? from->errors[slot] : 0);
+        bool refused = refusals >> slot & 1;
 
-        if ((now->errors[slot] != before || refusals >> slot & 1) &&
-            !add_if_harmful(causes, shm_error_name(slot)))
+        if ((counted || refused) && !add_if_harmful(causes, shm_error_name(slot)))
             return false;
     }
     return true;
@@ -55,26 +56,34 @@ static bool judge_adapter(struct list *causes, const telem_metric *metric, bool 
     }
     if (metric->kind == TELEM_KIND_GAUGE)
         return !(metric->level > 0) || add(causes, name);
-    return !(metric->value || (before && cause_harm(name) == HARM_LASTING)) ||
-           add_if_harmful(causes, name);
+
+    bool still_lasts = before && cause_harm(name) == HARM_LASTING;
+    if (!metric->value && !still_lasts)
+        return true;
+    return add_if_harmful(causes, name);
 }
 
 /* The first release's adapters had no other way to say that they had not attached. */
 static bool judge_old_adapter(struct list *causes, const telem_metric *metric)
 {
-    return metric->kind != TELEM_KIND_GAUGE || metric->level != 0 ||
-           strcmp(metric->name, "adapter_attached") != 0 || add(causes, "not_attached");
+    bool unattached = metric->kind == TELEM_KIND_GAUGE && metric->level == 0 &&
+                      strcmp(metric->name, "adapter_attached") == 0;
+
+    return !unattached || add(causes, "not_attached");
 }
 
 /* The place in the part's order from which on its metrics are not below `key`. */
 static size_t lower_bound(const struct part *part, const telem_metric *key)
 {
     size_t low = 0;
+    size_t high = part->totals.head.metric_count;
 
-    for (size_t high = part->totals.head.metric_count; low < high;) {
+    while (low < high) {
         size_t middle = low + (high - low) / 2;
+        telem_metric metric;
 
-        if (telem_metric_compare(&part->order[middle]->metric, key) < 0)
+        entry_metric(part->order[middle], &metric);
+        if (telem_metric_compare(&metric, key) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -82,53 +91,91 @@ static size_t lower_bound(const struct part *part, const telem_metric *key)
     return low;
 }
 
+/* Judges each of the process's counters, or gauges, in which adapters tell of their losses. */
+static bool judge_adapters(struct list *causes, const struct interval *interval, telem_kind kind,
+                           bool lasts)
+{
+    const struct part *part = interval->part;
+    const telem_metric key = {.kind = kind, .name = adapter_metrics[kind]};
+
+    for (size_t i = lower_bound(part, &key); i < part->totals.head.metric_count; i++) {
+        const struct entry *entry = part->order[i];
+        bool counted_before = totals_metric(interval->from, entry->number).count != 0;
+        telem_metric metric;
+
+        if (entry->description->kind != kind || strcmp(entry->name, key.name) != 0)
+            break;
+        interval_metric(interval, entry, &metric, NULL);
+        if (!judge_adapter(causes, &metric, lasts && counted_before))
+            return false;
+    }
+    return true;
+}
+
+static bool judge_old_adapters(struct list *causes, const struct interval *interval)
+{
+    const struct part *part = interval->part;
+
+    for (size_t i = 0; i < part->totals.head.metric_count; i++) {
+        telem_metric metric;
+
+        if (part->order[i]->description->kind != TELEM_KIND_GAUGE)
+            continue;
+        interval_metric(interval, part->order[i], &metric, NULL);
+        if (!judge_old_adapter(causes, &metric))
+            return false;
+    }
+    return true;
+}
+
+/* What was late when a process ended will never come. */
+static void give_up_on_late(struct list *causes, size_t first)
+{
+    telem_cause *items = causes->items;
+
+    for (size_t i = first; i < causes->count; i++) {
+        if (strcmp(items[i].name, "records_late") == 0)
+            items[i].name = "ended_too_soon";
+    }
+}
+
 /* Process by process: a sum of gauges would leave out a process that died with launches owed. */
 static bool judge_interval(struct list *causes, const struct interval *interval,
                            const telem_process *process)
 {
-    const struct part *part = interval->part;
-    const struct totals *from = interval->from;
     /* Nothing lasts into a window that began after the exit. */
-    bool lasts = process->state != TELEM_STATE_EXITED || process->now_ns >= from->head.time_ns;
-    bool judged = judge_errors(causes, interval, lasts);
+    bool lasts =
+        process->state != TELEM_STATE_EXITED || process->now_ns >= interval->from->head.time_ns;
 
-    for (telem_kind kind = TELEM_KIND_COUNTER; kind <= TELEM_KIND_GAUGE; kind++) {
-        size_t place =
-            lower_bound(part, &(telem_metric){.kind = kind, .name = adapter_metrics[kind]});
+    if (interval->part->first_format && !judge_old_adapters(causes, interval))
+        return false;
+    if (!judge_errors(causes, interval, lasts) ||
+        !judge_adapters(causes, interval, TELEM_KIND_COUNTER, lasts))
+        return false;
 
-        for (; judged && place < part->totals.head.metric_count; place++) {
-            const struct entry *entry = part->order[place];
-            telem_metric metric;
+    size_t first_of_gauges = causes->count;
 
-            if (entry->metric.kind != kind || !is_adapters(&entry->metric))
-                break;
-            figures_of_entry(&metric, entry, interval, NULL);
-            judged =
-                judge_adapter(causes, &metric, lasts && totals_metric(from, entry->number).count);
-        }
-    }
-    for (size_t i = 0; judged && part->first_format && i < part->totals.head.metric_count; i++) {
-        telem_metric metric;
-
-        if (part->order[i]->metric.kind != TELEM_KIND_GAUGE)
-            continue;
-        figures_of_entry(&metric, part->order[i], interval, NULL);
-        judged = judge_old_adapter(causes, &metric);
-    }
-    return judged;
+    if (!judge_adapters(causes, interval, TELEM_KIND_GAUGE, lasts))
+        return false;
+    if (process->state != TELEM_STATE_RUNNING)
+        give_up_on_late(causes, first_of_gauges);
+    return true;
 }
 
 static bool judge_sums(struct list *causes, const telem_snapshot *snapshot)
 {
     const telem_error_count *errors = snapshot->errors.items;
     const telem_metric *metrics = snapshot->metrics.items;
-    bool judged = true;
 
-    for (size_t i = 0; judged && i < snapshot->errors.count; i++)
-        judged = !errors[i].count || add_if_harmful(causes, errors[i].cause);
-    for (size_t i = 0; judged && i < snapshot->metrics.count; i++)
-        judged = !is_adapters(&metrics[i]) || judge_adapter(causes, &metrics[i], false);
-    return judged;
+    for (size_t i = 0; i < snapshot->errors.count; i++) {
+        if (errors[i].count && !add_if_harmful(causes, errors[i].cause))
+            return false;
+    }
+    for (size_t i = 0; i < snapshot->metrics.count; i++) {
+        if (is_adapters(&metrics[i]) && !judge_adapter(causes, &metrics[i], false))
+            return false;
+    }
+    return true;
 }
 
 static int compare_causes(const void *left, const void *right)
@@ -141,7 +188,8 @@ static bool has_wrapped_total(const telem_snapshot *snapshot)
 {
     const telem_metric *metrics = snapshot->metrics.items;
 
-    for (size_t i = 0; i < snapshot->metrics.count; i++) {
+    /* Those with buckets come last. */
+    for (size_t i = snapshot->metrics.count; i-- > 0 && metrics[i].kind >= TELEM_KIND_TIMER;) {
         size_t count = metrics[i].bucket_count;
         uint64_t longest_ns = count ? metrics[i].buckets[count - 1].lowest_ns : 0;
 
@@ -161,12 +209,17 @@ static bool settle(telem_snapshot *snapshot)
     for (size_t i = 0; i < snapshot->processes.count; i++) {
         if (processes[i].memory_partial && !add(list, shm_error_name(SHM_ERROR_TOO_MANY_STORAGES)))
             return false;
+        if (processes[i].joined.missing_ranks && !add(list, "missing_ranks"))
+            return false;
+        if (processes[i].joined.stale && !add(list, "stale_host"))
+            return false;
     }
     if (has_wrapped_total(snapshot) && !add(list, shm_error_name(SHM_ERROR_NEGATIVE_DURATION)))
         return false;
+    if (snapshot->summary.dropped_processes && !add(list, "dropped_processes"))
+        return false;
     /* Dropped samples are named only where no cause explains them. */
-    if ((snapshot->summary.dropped_processes && !add(list, "dropped_processes")) ||
-        (snapshot->summary.dropped_samples && !list->count && !add(list, "dropped_samples")))
+    if (snapshot->summary.dropped_samples && !list->count && !add(list, "dropped_samples"))
         return false;
     list_sort(list, sizeof(telem_cause), compare_causes);
 
@@ -188,6 +241,24 @@ bool incomplete_from_intervals(telem_snapshot *snapshot, const struct interval *
             return false;
     }
     return settle(snapshot);
+}
+
+bool incomplete_add_lasting(telem_snapshot *snapshot, const struct part *part)
+{
+    const struct interval from_now_on = {part, &part->totals};
+    struct list causes = {0};
+    bool judged = judge_errors(&causes, &from_now_on, true) &&
+                  judge_adapters(&causes, &from_now_on, TELEM_KIND_COUNTER, true);
+    const telem_cause *lasting = causes.items;
+
+    /* The names may be the part's, which the snapshot can outlive. */
+    for (size_t i = 0; judged && i < causes.count; i++) {
+        const char *name = arena_text(&snapshot->arena, lasting[i].name, strlen(lasting[i].name));
+
+        judged = name && add(&snapshot->incomplete, name);
+    }
+    free(causes.items);
+    return judged;
 }
 
 bool incomplete_from_sums(telem_snapshot *snapshot, bool stated)

@@ -1,10 +1,9 @@
 #include "merge.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "metric.h"
-#include "rows.h"
+#include "../metric/metric.h"
+#include "../metric/rows.h"
 
 enum { FEWEST_SLOTS = 64 };
 
@@ -45,42 +44,50 @@ static bool grow_table(struct merge *merge)
     return true;
 }
 
-/* Ended processes are left out while one that has the gauge still runs. */
-static void combine_level(struct sum *sum, double level, bool running)
+static bool store_buckets(struct sum *sum)
 {
-    double *combined = &sum->metric.level;
+    const struct list buckets = {(void *)sum->metric.buckets, sum->metric.bucket_count, 0};
 
-    if (sum->running != running) {
-        if (running)
-            *combined = level;
-        sum->running = true;
-    } else if (sum->metric.combine == TELEM_COMBINE_SUM) {
-        *combined += level;
-    } else if (isnan(*combined) ||
-               (sum->metric.combine == TELEM_COMBINE_MAX ? level > *combined : level < *combined)) {
-        *combined = level;
-    }
+    sum->buckets.count = 0;
+    if (buckets.count && !list_append_all(&sum->buckets, &buckets, sizeof(telem_bucket)))
+        return false;
+    sum->metric.buckets = sum->buckets.items;
+    return true;
 }
 
-static bool add_buckets(struct list *list, const telem_bucket *added, size_t count)
+static bool add_to_sum(struct merge *merge, struct sum *sum, const telem_metric *metric,
+                       bool running)
 {
-    size_t at = 0;
+    size_t bucket_count = sum->metric.bucket_count + metric->bucket_count;
 
-    for (size_t i = 0; i < count; i++) {
-        telem_bucket *buckets = list->items;
-
-        while (at < list->count && buckets[at].lowest_ns < added[i].lowest_ns)
-            at++;
-        if (at < list->count && buckets[at].lowest_ns == added[i].lowest_ns) {
-            buckets[at].count += added[i].count;
-            continue;
-        }
-        if (!list_extend(list, 1, sizeof(*buckets)))
-            return false;
-        buckets = list->items;
-        memmove(&buckets[at + 1], &buckets[at], (list->count - 1 - at) * sizeof(*buckets));
-        buckets[at] = added[i];
+    /* Of a gauge, ended processes are left out while one that has it still runs. */
+    if (metric->kind == TELEM_KIND_GAUGE && sum->running != running) {
+        if (running)
+            sum->metric.level = metric->level;
+        sum->running = true;
+        return true;
     }
+    for (telem_by by = 0; by < TELEM_BREAKDOWNS; by++) {
+        if (sum->metric.by[by].at != metric->by[by].at) {
+            sum->metric.by[by].at = rows_empty;
+            merge->uneven = true;
+        }
+    }
+    if (metric->kind == TELEM_KIND_COUNTER) {
+        sum->metric.saturating |= metric->saturating;
+        tally_add(&sum->metric.tally, &metric->tally, sum->metric.saturating);
+        return true;
+    }
+    if (bucket_count > merge->room.capacity &&
+        !list_reserve(&merge->room, bucket_count, sizeof(telem_bucket)))
+        return false;
+    telem_metric_add(&sum->metric, metric, merge->room.items);
+
+    /* The room has the sum's buckets now, and their old place is the next addition's room. */
+    struct list vacated = {sum->buckets.items, 0, sum->buckets.capacity};
+    sum->buckets = merge->room;
+    sum->buckets.count = sum->metric.bucket_count;
+    merge->room = vacated;
     return true;
 }
 
@@ -90,31 +97,15 @@ bool merge_add(struct merge *merge, const telem_metric *metric, uint64_t hash, b
         return false;
 
     uint32_t *slot = find_slot(merge, metric, hash);
-    struct sum *sum;
+    if (*slot)
+        return add_to_sum(merge, (struct sum *)merge->sums.items + *slot - 1, metric, running);
 
-    if (!*slot) {
-        sum = list_extend(&merge->sums, 1, sizeof(*sum));
-        if (!sum)
-            return false;
-        *sum = (struct sum){.metric = *metric, .hash = hash, .running = running};
-        *slot = (uint32_t)merge->sums.count;
-    } else {
-        sum = (struct sum *)merge->sums.items + *slot - 1;
-        sum->metric.saturating |= metric->saturating;
-        sum->metric.value = counter_sum(sum->metric.saturating, sum->metric.value, metric->value);
-        sum->metric.count += metric->count;
-        sum->metric.timed_count += metric->timed_count;
-        sum->metric.total_ns += metric->total_ns;
-        sum->metric.detached |= metric->detached;
-        if (sum->metric.by_span != metric->by_span || sum->metric.by_shape != metric->by_shape) {
-            merge->uneven = true;
-            sum->metric.by_span = metric->by_span ? rows_empty : sum->metric.by_span;
-            sum->metric.by_shape = metric->by_shape ? rows_empty : sum->metric.by_shape;
-        }
-        if (metric->kind == TELEM_KIND_GAUGE)
-            combine_level(sum, metric->level, running);
-    }
-    return add_buckets(&sum->buckets, metric->buckets, metric->bucket_count);
+    struct sum *sum = list_extend(&merge->sums, 1, sizeof(*sum));
+    if (!sum)
+        return false;
+    *sum = (struct sum){.metric = *metric, .hash = hash, .running = running};
+    *slot = (uint32_t)merge->sums.count;
+    return store_buckets(sum);
 }
 
 bool merge_finish(const struct merge *merge, telem_snapshot *snapshot)
@@ -126,7 +117,6 @@ bool merge_finish(const struct merge *merge, telem_snapshot *snapshot)
         return false;
     for (size_t i = 0; i < merge->sums.count; i++) {
         metrics[i] = sums[i].metric;
-        metrics[i].bucket_count = sums[i].buckets.count;
         metrics[i].buckets = arena_copy(&snapshot->arena, sums[i].buckets.items,
                                         sums[i].buckets.count, sizeof(telem_bucket));
         if (!metrics[i].buckets)
@@ -144,4 +134,5 @@ void merge_release(struct merge *merge)
         free(sums[i].buckets.items);
     free(sums);
     free(merge->slots);
+    free(merge->room.items);
 }

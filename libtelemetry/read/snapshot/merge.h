@@ -9,6 +9,7 @@ struct merge {
     struct list sums;  /* struct sum */
     uint32_t *slots;   /* a hash table of indexes into `sums`, from 1 */
     size_t slot_count; /* a power of two */
+    struct list room;  /* for the buckets of one addition */
     bool uneven;       /* some metric had rows in one process and not in another */
 };
 

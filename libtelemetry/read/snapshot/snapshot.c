@@ -5,19 +5,30 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "metric.h"
+#include "../attach/claims.h"
+#include "../attach/roll.h"
+#include "../metric/metric.h"
 
 telem_snapshot *snapshot_new(void)
 {
     telem_snapshot *snapshot = calloc(1, sizeof(*snapshot));
 
-    if (snapshot)
-        snapshot->summary = (telem_summary){.duration_ns = TELEM_UNKNOWN,
-                                            .iterations = TELEM_UNKNOWN,
-                                            .wall_ns = TELEM_UNKNOWN,
-                                            .cpu_ns = TELEM_UNKNOWN,
-                                            .peak_memory_bytes = TELEM_UNKNOWN};
+    if (!snapshot)
+        return NULL;
+    snapshot->claims = -1;
+    snapshot->summary = (telem_summary){.duration_ns = TELEM_UNKNOWN,
+                                        .iterations = TELEM_UNKNOWN,
+                                        .wall_ns = TELEM_UNKNOWN,
+                                        .cpu_ns = TELEM_UNKNOWN,
+                                        .peak_memory_bytes = TELEM_UNKNOWN};
+    return snapshot;
+}
+
+telem_snapshot *telem_snapshot_hold(telem_snapshot *snapshot)
+{
+    __atomic_fetch_add(&snapshot->borrowers, 1, __ATOMIC_RELAXED);
     return snapshot;
 }
 
@@ -25,16 +36,30 @@ bool snapshot_borrow(telem_snapshot *snapshot, const telem_snapshot *lender)
 {
     if (!list_append(&snapshot->lenders, (const void *)&lender, sizeof(void *)))
         return false;
-    __atomic_fetch_add(&((telem_snapshot *)lender)->borrowers, 1, __ATOMIC_RELAXED);
+    telem_snapshot_hold((telem_snapshot *)lender);
     return true;
+}
+
+void snapshot_release_claims(telem_snapshot *snapshot)
+{
+    if (snapshot->claims < 0)
+        return;
+    claims_release(snapshot->claims);
+    close(snapshot->claims);
+    snapshot->claims = -1;
 }
 
 void snapshot_unlock(telem_snapshot *snapshot)
 {
     struct part *parts = snapshot->parts.items;
 
-    for (size_t i = 0; snapshot->locked && i < snapshot->parts.count; i++)
+    if (!snapshot->locked)
+        return;
+    for (size_t i = 0; i < snapshot->parts.count; i++)
         window_close(&parts[i].window);
+    snapshot_release_claims(snapshot);
+    roll_close(snapshot->roll);
+    snapshot->roll = NULL;
     snapshot->locked = false;
 }
 
@@ -43,10 +68,8 @@ static void destroy(telem_snapshot *snapshot)
     struct part *parts = snapshot->parts.items;
 
     /* A sum's parts are its lenders'. */
-    for (size_t i = 0; !snapshot->lenders.count && i < snapshot->parts.count; i++) {
-        catalog_release(parts[i].catalog);
-        free(parts[i].totals.words.items);
-    }
+    for (size_t i = 0; !snapshot->lenders.count && i < snapshot->parts.count; i++)
+        part_release(&parts[i]);
     free(snapshot->processes.items);
     free(snapshot->metrics.items);
     free(snapshot->launches.items);
@@ -92,6 +115,8 @@ static int compare_processes(const void *left_index, const void *right_index, vo
     const telem_process *left = (const telem_process *)processes + first;
     const telem_process *right = (const telem_process *)processes + second;
 
+    if (!left->folded != !right->folded)
+        return COMPARE(left->folded, right->folded);
     if (left->rank != right->rank)
         return COMPARE(left->rank, right->rank);
     return left->start_unix_ns != right->start_unix_ns
@@ -139,6 +164,16 @@ static int compare_errors(const void *left, const void *right)
                   ((const telem_error_count *)right)->cause);
 }
 
+static uint64_t count_folded(const telem_snapshot *snapshot)
+{
+    const telem_process *processes = snapshot->processes.items;
+    uint64_t count = 0;
+
+    for (size_t i = 0; i < snapshot->processes.count; i++)
+        count += processes[i].folded;
+    return count;
+}
+
 void snapshot_finish(telem_snapshot *snapshot)
 {
     telem_summary *summary = &snapshot->summary;
@@ -149,6 +184,9 @@ void snapshot_finish(telem_snapshot *snapshot)
     list_sort(&snapshot->submissions, sizeof(struct listed_submission), compare_submissions);
     list_sort(&snapshot->errors, sizeof(telem_error_count), compare_errors);
     summary->process_count = snapshot->processes.count;
+    /* JSON states the number, and lists no past. */
+    if (!summary->folded_processes)
+        summary->folded_processes = count_folded(snapshot);
     summary->metric_count = snapshot->metrics.count;
     while (summary->metric_count && metrics[summary->metric_count - 1].kind == TELEM_KIND_OP)
         summary->metric_count--;
@@ -330,12 +368,37 @@ static void keep_matching(struct list *list, size_t size, size_t name_offset,
     list->count = kept;
 }
 
+/* What says that a counter of bytes may be wrong must stay for as long as that counter does. */
+static bool doubts_bytes(const char *name)
+{
+    return strcmp(name, "open_mappings") == 0 || strcmp(name, "closed_mappings") == 0 ||
+           strcmp(name, "misjudged_bytes") == 0;
+}
+
+static void keep_matching_metrics(struct list *list, const char *const *globs, size_t glob_count)
+{
+    telem_metric *metrics = list->items;
+    bool keeps_bytes = false;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < list->count; i++) {
+        if (fnmatch("*_bytes", metrics[i].name, 0) == 0)
+            keeps_bytes |= matches_any(metrics[i].name, globs, glob_count);
+    }
+    for (size_t i = 0; i < list->count; i++) {
+        const char *name = metrics[i].name;
+
+        if (matches_any(name, globs, glob_count) || (keeps_bytes && doubts_bytes(name)))
+            metrics[kept++] = metrics[i];
+    }
+    list->count = kept;
+}
+
 void telem_snapshot_filter(telem_snapshot *snapshot, const char *const *globs, size_t glob_count)
 {
     if (!glob_count)
         return;
-    keep_matching(&snapshot->metrics, sizeof(telem_metric), offsetof(telem_metric, name), globs,
-                  glob_count);
+    keep_matching_metrics(&snapshot->metrics, globs, glob_count);
     keep_matching(&snapshot->launches, sizeof(struct listed_launch),
                   offsetof(struct listed_launch, launch.kernel), globs, glob_count);
     keep_matching(&snapshot->open_spans, sizeof(telem_open_span), offsetof(telem_open_span, name),

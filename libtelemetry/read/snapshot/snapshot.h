@@ -5,48 +5,7 @@
 #include <telemetry/reader.h>
 
 #include "../base/arena.h"
-#include "../decode/catalog.h"
-#include "../decode/totals.h"
-#include "../window/window.h"
-
-/* One process of a snapshot that was taken. */
-struct part {
-    struct catalog *catalog;
-    const struct entry **order;         /* the metrics that `totals` has, sorted */
-    size_t distinct_count;              /* as the catalog's, at that time */
-    const struct row_entry **row_order; /* the rows that `totals` has, as the catalog sorts them */
-    struct totals totals;
-    bool *detached;    /* by number, or NULL if no timer is */
-    bool has_unsplit;  /* some counter with rows has a value that is in none of them */
-    uint32_t refusals; /* as in the header */
-    bool first_format;
-    struct window window; /* while the snapshot is locked */
-};
-
-/* Where a launch or submission stood in its ring. For one from JSON, its place in the list. */
-struct origin {
-    uint32_t process; /* by index in the snapshot */
-    uint32_t lane;
-    uint64_t sequence;
-};
-
-struct listed_launch {
-    telem_launch_record launch;
-    struct origin origin;
-};
-
-struct listed_submission {
-    telem_submission submission;
-    struct origin origin;
-};
-
-/* What a snapshot has besides its figures. */
-struct detail {
-    bool threads;       /* and their open spans */
-    bool counts_events; /* the launches and submissions that have left the rings */
-    bool lists_events;  /* the others */
-    bool rows;
-};
+#include "../decode/part.h"
 
 struct telem_snapshot {
     telem_summary summary;
@@ -63,19 +22,22 @@ struct telem_snapshot {
     struct arena arena;
     struct list lenders; /* telem_snapshot *: of a difference or sum, whose memory it borrows */
     struct telem_snapshot *next_doomed;  /* see telem_snapshot_free() */
-    struct dropped_reset *dropped_reset; /* while it is locked */
+    struct dropped_reset *dropped_reset; /* while it is locked, as are the next two */
+    struct roll *roll;                   /* of the name that is the target, or NULL */
+    int claims;                          /* the directory, or negative; see claims.h */
     unsigned borrowers;
     struct detail detail;
-    uint64_t held_launches; /* of the window, in the rings and not listed */
-    uint64_t held_submissions;
-    bool taken;       /* from segments, so it has parts */
-    bool one_process; /* of a reader that may have more */
+    bool taken;          /* from segments, so it has parts */
+    bool one_process;    /* of a reader that may have more */
+    bool defers_kernels; /* and ops and rows: they are only in the parts */
     bool filtered;
     bool locked;
 };
 
 /* An empty snapshot, or NULL with no memory. */
 telem_snapshot *snapshot_new(void);
+
+void snapshot_release_claims(telem_snapshot *snapshot);
 
 /* Lets other resetters in, if the snapshot holds its window. */
 void snapshot_unlock(telem_snapshot *snapshot);

@@ -5,18 +5,18 @@
 /* Gathers the processes and parts as they come. */
 static int gather(telem_snapshot *sum, const telem_snapshot *added, telem_error *error)
 {
-    if (!added->taken || added->summary.window || added->filtered)
+    if (!added->taken || added->summary.window || added->filtered || added->detail.skips_kernels)
         return FAIL(
             error, -EINVAL,
             "only snapshots that were taken with no window, and not filtered, can be summed");
     sum->detail.rows &= added->detail.rows;
-    return snapshot_borrow(sum, added) &&
-                   list_append_all(&sum->processes, &added->processes, sizeof(telem_process)) &&
-                   list_append_all(&sum->parts, &added->parts, sizeof(struct part)) &&
-                   list_append_all(&sum->threads, &added->threads, sizeof(telem_thread)) &&
-                   list_append_all(&sum->open_spans, &added->open_spans, sizeof(telem_open_span))
-               ? 0
-               : fail_memory(error);
+    if (!snapshot_borrow(sum, added) ||
+        !list_append_all(&sum->processes, &added->processes, sizeof(telem_process)) ||
+        !list_append_all(&sum->parts, &added->parts, sizeof(struct part)) ||
+        !list_append_all(&sum->threads, &added->threads, sizeof(telem_thread)) ||
+        !list_append_all(&sum->open_spans, &added->open_spans, sizeof(telem_open_span)))
+        return fail_memory(error);
+    return 0;
 }
 
 static bool fill(telem_snapshot *sum)
@@ -49,7 +49,8 @@ telem_snapshot *telem_snapshot_sum(const telem_snapshot *const *snapshots, size_
         fail_memory(error);
         return NULL;
     }
-    sum->taken = sum->detail.rows = true;
+    sum->taken = true;
+    sum->detail.rows = true;
     sum->summary.dropped_processes = dropped_processes;
     for (size_t i = 0; !status && i < count; i++)
         status = gather(sum, snapshots[i], error);

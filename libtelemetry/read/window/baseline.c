@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -144,7 +145,7 @@ int baseline_create(int directory, const char *name, const struct stat *like)
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
-    snprintf(draft, sizeof(draft), "~%d-%ld", (int)gettid(), now.tv_nsec);
+    snprintf(draft, sizeof(draft), "~%d-%ld", (int)syscall(SYS_gettid), now.tv_nsec);
 
     int fd = openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)

@@ -9,6 +9,7 @@
 #ifndef READ_WINDOW_BASELINE_H
 #define READ_WINDOW_BASELINE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -25,6 +26,12 @@ struct baseline_header {
 
 /* Gives a new file or directory the mode and, as far as allowed, the owner of `like`. */
 void baseline_share(int fd, const struct stat *like);
+
+/* Whether a name in a folder of baselines is that of one that is being made. */
+static inline bool baseline_is_draft(const char *name)
+{
+    return *name == '~';
+}
 
 /* Each returns 0 or -errno. */
 

@@ -4,8 +4,9 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <sys/file.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "../base/clock.h"
 
 enum { SHORTEST_PAUSE_US = 32, LONGEST_PAUSE_US = 512 };
 
@@ -34,17 +35,15 @@ static int try_lock(int fd)
 static int poll_lock(int fd)
 {
     unsigned pause_us = SHORTEST_PAUSE_US;
-    struct timespec start;
-    struct timespec now;
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + LOCK_SECONDS * NS_PER_SECOND;
     int status;
 
-    clock_gettime(CLOCK_MONOTONIC, &start);
     while ((status = try_lock(fd)) == -EWOULDBLOCK) {
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        if (now.tv_sec - start.tv_sec - (now.tv_nsec < start.tv_nsec) >= LOCK_SECONDS)
+        if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
             return -ETIMEDOUT;
         usleep(pause_us);
-        pause_us += pause_us < LONGEST_PAUSE_US ? pause_us : 0;
+        if (pause_us < LONGEST_PAUSE_US)
+            pause_us *= 2;
     }
     return status;
 }

@@ -24,7 +24,6 @@
 #include "lock.h"
 #include "shm/directory.h"
 
-#define FOLDER_SUFFIX (&SHM_WINDOWS_SUFFIX[sizeof(SHM_SEGMENT_SUFFIX) - 1])
 #define OPEN_FLAGS (O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
 enum {
@@ -38,7 +37,7 @@ enum {
  * so that the last window still starts at the last reset, whoever made it.
  */
 struct pin {
-    uint64_t window; /* the hash of its name */
+    uint64_t window; /* the hash of its file's name */
     ino_t inode;
     int fd; /* -1 if descriptors were scarce */
 };
@@ -86,19 +85,13 @@ void window_release_pins(struct segment *segment)
 }
 
 /* Bytes other than letters, digits, '-' and '_' become %XX. A long name ends with its hash. */
-static const char *make_path(const struct segment *segment, const char *name, struct arena *arena)
+void window_file_name(const char *name, char file[WINDOW_FILE_NAME_BYTES])
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
-    char *path = arena_alloc(
-        arena, strlen(segment->process.path) + sizeof(SHM_WINDOWS_SUFFIX) + NAME_MAX, 1);
-
-    if (!path)
-        return NULL;
-
-    char *start = stpcpy(stpcpy(stpcpy(path, segment->process.path), FOLDER_SUFFIX), "/");
-    char *end = start;
+    char *end = file;
     const char *rest = name;
-    for (; *rest && end - start < LONGEST_FILE_NAME; rest++) {
+
+    for (; *rest && end - file < LONGEST_FILE_NAME; rest++) {
         if (strchr(plain, *rest))
             *end++ = *rest;
         else
@@ -107,25 +100,20 @@ static const char *make_path(const struct segment *segment, const char *name, st
     *end = '\0';
     if (*rest)
         sprintf(end, ".%016" PRIx64, shm_job_hash(name));
-    return path;
 }
 
 /* Whoever may read the segment may read its baselines; whoever may write its directory, reset. */
-static int create_file(const struct segment *segment, const char *path)
+static int create_file(const char *folder, const char *name, const struct stat *segment_file)
 {
-    const char *name = strrchr(path, '/') + 1;
-    char folder[PATH_MAX];
     char parent[PATH_MAX];
     struct stat like;
 
-    if (name - path > PATH_MAX)
+    if (snprintf(parent, sizeof(parent), "%s", folder) >= PATH_MAX)
         return -ENAMETOOLONG;
-    *(char *)mempcpy(folder, path, (size_t)(name - path - 1)) = '\0';
-    memcpy(parent, folder, (size_t)(name - path));
     if (stat(dirname(parent), &like))
         return -errno;
 
-    mode_t readers = segment->file.st_mode & (S_IRUSR | S_IRGRP);
+    mode_t readers = segment_file->st_mode & (S_IRUSR | S_IRGRP);
     mode_t writers = S_IWUSR | (readers >> 1 & like.st_mode);
     bool made = mkdir(folder, S_IRWXU) == 0;
     if (!made && errno != EEXIST)
@@ -134,7 +122,7 @@ static int create_file(const struct segment *segment, const char *path)
     int directory = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (directory < 0)
         return -errno;
-    like = segment->file;
+    like = *segment_file;
     like.st_mode = readers | writers | readers >> 2;
     if (made)
         baseline_share(directory, &like);
@@ -145,56 +133,127 @@ static int create_file(const struct segment *segment, const char *path)
     return status;
 }
 
-/* Opens the window of a segment that has been removed: its pinned file, or a private one. */
-static int open_removed(struct segment *segment, const char *name, int access)
+int window_store(const char *folder, const char *file, const struct stat *segment_file,
+                 uint64_t sequence, const struct totals *baseline)
 {
-    const struct pin *pin = find_pin(segment, name);
-    char path[64];
+    struct baseline_header header = {.sequence = sequence - 1};
+    char path[PATH_MAX + WINDOW_FILE_NAME_BYTES];
+    int status = create_file(folder, file, segment_file);
 
-    if (!pin && access == O_RDONLY)
-        return -ENOENT;
-    if (!pin) {
-        int fd = memfd_create("telem-window", MFD_CLOEXEC);
-        int status = fd < 0 ? -errno : baseline_format(fd);
-
-        pin = set_pin(segment, name, 0, fd);
-        if (status || !pin)
-            return status ? status : -ENOMEM;
-    }
-    if (pin->fd < 0)
-        return -EMFILE;
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", pin->fd);
-
-    int fd = open(path, access | OPEN_FLAGS);
-    return fd >= 0 ? fd : errno == ENOENT ? -ESTALE : -errno;
-}
-
-/* Returns a descriptor or -errno; -ENOENT if a window that is only read has no file. */
-static int open_file(struct segment *segment, const char *path, const char *name, int access)
-{
-    int fd = open(path, access | O_NOFOLLOW | OPEN_FLAGS);
-    int status = fd < 0 ? -errno : 0;
-    struct stat file;
-
-    if (status == -ENOENT && access != O_RDONLY && !segment->unlinked) {
-        status = create_file(segment, path);
-        fd = status ? -1 : open(path, access | O_NOFOLLOW | OPEN_FLAGS);
-        if (!status && fd < 0)
-            status = -errno;
-    }
-    /* Segments are removed before their baselines, so this cannot miss a removal. */
-    if (status == -ENOENT && (segment->unlinked || stat(segment->process.path, &file)))
-        return open_removed(segment, name, access);
     if (status)
         return status;
-    if (fstat(fd, &file) || !S_ISREG(file.st_mode)) {
+    snprintf(path, sizeof(path), "%s/%s", folder, file);
+
+    int fd = open(path, O_WRONLY | O_NOFOLLOW | OPEN_FLAGS);
+    if (fd < 0)
+        return -errno;
+    status = baseline_stage(fd, &header, &baseline->words);
+    if (!status)
+        status = baseline_commit(fd, &header);
+    close(fd);
+    return status;
+}
+
+static int access_for(enum window_use use)
+{
+    return use == WINDOW_READ ? O_RDONLY : O_RDWR;
+}
+
+/* These return a descriptor or -errno; -ENOENT if a window that is only read has no file. */
+
+static int open_by_path(const struct segment *segment, const char *path,
+                        const struct window_request *request, bool may_create)
+{
+    int fd = open(path, access_for(request->use) | O_NOFOLLOW | OPEN_FLAGS);
+
+    if (fd >= 0 || errno != ENOENT || !may_create)
+        return fd >= 0 ? fd : -errno;
+
+    int status = create_file(segment->windows, request->file, &segment->file);
+    if (status)
+        return status;
+    fd = open(path, access_for(request->use) | O_NOFOLLOW | OPEN_FLAGS);
+    return fd >= 0 ? fd : -errno;
+}
+
+static int open_pinned(const struct pin *pin, enum window_use use)
+{
+    char path[64];
+
+    if (pin->fd < 0)
+        return -ESTALE;
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", pin->fd);
+
+    int fd = open(path, access_for(use) | OPEN_FLAGS);
+    if (fd >= 0)
+        return fd;
+    return errno == ENOENT ? -ESTALE : -errno;
+}
+
+/* Then its window lives on in the past, whose resets would report it again. */
+static bool may_have_been_folded(const struct segment *segment)
+{
+    const char *path = segment->process.path;
+    char name[SHM_FILE_NAME_BYTES];
+    char past[PATH_MAX + SHM_FILE_NAME_BYTES];
+
+    if (!segment->job || segment->process.state == TELEM_STATE_RUNNING)
+        return false;
+    shm_job_file_name(segment->job, SHM_PAST_SUFFIX, name);
+    snprintf(past, sizeof(past), "%.*s%s", (int)segment_folder_length(segment), path, name);
+    return access(past, F_OK) == 0;
+}
+
+/* A file at the path is not to be trusted: a resetter may have made it after the removal. */
+static int open_removed(struct segment *segment, const char *path,
+                        const struct window_request *request)
+{
+    const struct pin *pin = find_pin(segment, request->file);
+    bool is_read = request->use == WINDOW_READ;
+    bool may_be_folded = may_have_been_folded(segment);
+
+    if (pin && (is_read || !may_be_folded))
+        return open_pinned(pin, request->use);
+
+    struct segment_end end = segment_read_end(segment);
+    if (may_be_folded || end.flags & SHM_FLAG_WAS_RESET)
+        return -ESTALE;
+    /*
+     * One that removed itself and had no baselines leaves alone those that are made afterwards, as
+     * does whoever unlinks a live one. Any other has been pruned, with whatever baselines it had.
+     */
+    bool removed_itself = end.has_exited && !segment->job;
+    bool lives = !end.has_exited && segment->process.state == TELEM_STATE_RUNNING;
+    if (!is_read && !removed_itself && !lives)
+        return -ESTALE;
+
+    int fd = open_by_path(segment, path, request, !is_read);
+    return fd == -ENOENT && !is_read ? -ESTALE : fd;
+}
+
+static int open_file(struct segment *segment, const char *path,
+                     const struct window_request *request)
+{
+    const struct pin *pin = find_pin(segment, request->file);
+    int fd =
+        open_by_path(segment, path, request, request->use != WINDOW_READ && !segment->unlinked);
+    struct stat file;
+
+    if (fd >= 0 && (fstat(fd, &file) || !S_ISREG(file.st_mode))) {
         close(fd);
         return -EBADMSG;
     }
-
-    const struct pin *pin = find_pin(segment, name);
-    if (!pin || pin->inode != file.st_ino)
-        set_pin(segment, name, file.st_ino, open(path, O_RDONLY | O_NOFOLLOW | OPEN_FLAGS));
+    if (fd >= 0 && pin && pin->fd >= 0 && pin->inode == file.st_ino)
+        return fd;
+    /* Segments are removed before their baselines: if this one is still there, so were they. */
+    if (!segment_has_its_name(segment)) {
+        if (fd >= 0)
+            close(fd);
+        return open_removed(segment, path, request);
+    }
+    if (fd >= 0 && !segment->is_fleeting)
+        set_pin(segment, request->file, file.st_ino,
+                open_pinned(&(struct pin){.fd = fd}, WINDOW_READ));
     return fd;
 }
 
@@ -211,7 +270,7 @@ static void trade_descriptor(struct window *window)
     window->mapping = mapping;
 }
 
-static const char *way_out(int status, enum window_use use)
+const char *window_way_out(int status, enum window_use use)
 {
     if (status == -ENOSPC)
         return "; half of the file system's reserve is left to the program, so enlarge it (docker "
@@ -231,6 +290,11 @@ static int explain(int status, const struct window *window, const struct segment
             error, status,
             "the baseline of window '%.200s' is damaged: %s; `telem reset` starts it afresh", name,
             window->path);
+    if (status == -ESTALE)
+        return FAIL(error, status,
+                    "%.200s (pid %u) has been removed or folded, and window '%.200s' with it; "
+                    "refresh the reader",
+                    process->name, process->pid, name);
     if (status == -ETIMEDOUT)
         return FAIL(error, status,
                     "window '%.200s' of %.200s (pid %u) has been locked by another resetter for %d "
@@ -238,7 +302,8 @@ static int explain(int status, const struct window *window, const struct segment
                     name, process->name, process->pid, LOCK_SECONDS);
     errno = -status;
     return FAIL(error, status, "cannot %s window '%.200s' in %s: %m%s",
-                use == WINDOW_READ ? "read" : "reset", name, window->path, way_out(status, use));
+                use == WINDOW_READ ? "read" : "reset", name, window->path,
+                window_way_out(status, use));
 }
 
 static int load(struct window *window, int fd, enum window_use use, struct totals *baseline)
@@ -255,22 +320,29 @@ static int load(struct window *window, int fd, enum window_use use, struct total
     return 0;
 }
 
-int window_open(struct window *window, struct segment *segment, const char *name,
-                enum window_use use, struct arena *arena, struct totals *baseline,
+int window_open(struct window *window, struct segment *segment,
+                const struct window_request *request, struct arena *arena, struct totals *baseline,
                 telem_error *error)
 {
-    if (segment->saved)
+    enum window_use use = request->use;
+
+    if (!segment->windows)
         return use == WINDOW_READ
                    ? 0
                    : FAIL(error, -EROFS, "%s is a saved copy, which has no window to reset",
                           segment->process.path);
-    window->path = make_path(segment, name, arena);
-    if (!window->path)
+
+    char *path = arena_alloc(arena, strlen(segment->windows) + 1 + strlen(request->file) + 1, 1);
+    if (!path)
         return fail_memory(error);
+    sprintf(path, "%s/%s", segment->windows, request->file);
+    window->path = path;
 
-    int fd = open_file(segment, window->path, name, use == WINDOW_READ ? O_RDONLY : O_RDWR);
-    int status = fd < 0 ? fd : use == WINDOW_READ ? 0 : lock_acquire(fd);
+    int fd = open_file(segment, path, request);
+    int status = fd < 0 ? fd : 0;
 
+    if (!status && use != WINDOW_READ)
+        status = lock_acquire(fd);
     if (status == -ENOENT && use == WINDOW_READ)
         return 0;
     window->locked = !status && use != WINDOW_READ;
@@ -281,7 +353,7 @@ int window_open(struct window *window, struct segment *segment, const char *name
         close(fd);
     if (window->locked && !descriptor_is_spare(fd, SPARE_QUARTERS))
         trade_descriptor(window);
-    return status ? explain(status, window, segment, name, use, error) : 0;
+    return status ? explain(status, window, segment, request->name, use, error) : 0;
 }
 
 /* Stages `words` or, with NULL, commits. */
@@ -299,7 +371,7 @@ static int write_window(struct window *window, const struct list *words, telem_e
         return 0;
     errno = -status;
     return FAIL(error, status, "cannot write %s: %m; the window stays as it was%s", window->path,
-                way_out(status, WINDOW_RESET));
+                window_way_out(status, WINDOW_RESET));
 }
 
 int window_stage(struct window *window, const struct totals *totals, telem_error *error)
