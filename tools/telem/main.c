@@ -6,9 +6,11 @@
 
 #include <telemetry/types.h>
 
+#include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/message.h"
 #include "cli/output.h"
+#include "model/usual.h"
 
 static void do_nothing(int signal_number)
 {
@@ -70,6 +72,16 @@ static int refuse_command(const char *name)
     return STATUS_ERROR;
 }
 
+static bool read_stall_after(const struct arguments *arguments)
+{
+    uint64_t ns = stall_after_ns();
+
+    if (!option_duration(arguments, "stall-after", &ns))
+        return false;
+    stall_after_set(ns);
+    return true;
+}
+
 static int run_command(const struct command *command, int argc, char **argv)
 {
     struct arguments arguments;
@@ -79,6 +91,8 @@ static int run_command(const struct command *command, int argc, char **argv)
         status = command->usage_status ? command->usage_status : STATUS_ERROR;
     else if (arguments.wants_help)
         status = print_help(command);
+    else if (command->judges_stalls && !read_stall_after(&arguments))
+        status = STATUS_ERROR;
     else
         status = command->run(&arguments);
     arguments_free(&arguments);

@@ -1,6 +1,6 @@
 telem_include = include_directories('.')
-telem_deps = [reader_dep, json_dep, math_dep, threads_dep, dependency('ncursesw'),
-  dependency('libmicrohttpd')]
+telem_deps = [reader_dep, plumbing_dep, math_dep, threads_dep, cc.find_library('dl'),
+  dependency('ncursesw'), dependency('libmicrohttpd')]
 
 # A folder includes only those before it here.
 telem_sources = []

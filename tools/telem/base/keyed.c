@@ -3,12 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <json-c/linkhash.h>
-
 #include "base/memory.h"
+#include "libtelemetry/plumbing/hash.h"
 
-/* The key being spelt is followed by so many zeros, for the hash to read whole words. */
-enum { FIRST_SLOTS = 16, PADDING = 8 };
+enum { FIRST_BUCKETS = 16 };
 
 struct key {
     const unsigned char *bytes;
@@ -17,41 +15,29 @@ struct key {
 };
 
 /* One allocation: this, the value, then the key's bytes. */
-struct item {
+struct keyed_item {
     struct key key;
-    void *next; /* the next item's value */
-    uint64_t value[];
+    struct keyed_item *next; /* in the order of first use */
+    struct keyed_item *next_in_bucket;
+    max_align_t value[]; /* some values hold a long double */
 };
 
-static struct item *item_of(const void *value)
+static struct keyed_item *item_of(const void *value)
 {
-    return (struct item *)((char *)value - offsetof(struct item, value));
+    return (struct keyed_item *)((char *)value - offsetof(struct keyed_item, value));
 }
 
-/* Uses up the key being spelt. The hash is mixed downwards, for the table takes the low bits. */
+/* Uses up the key being spelt. */
 static struct key take_key(struct keyed *keyed)
 {
-    struct key key = {keyed->key, keyed->key_length, keyed->key_length};
+    struct key key = {keyed->key, keyed->key_length, hash_words(0, keyed->key, keyed->key_length)};
 
-    for (uint64_t done = 0, word; done < key.length; done += sizeof word) {
-        memcpy(&word, key.bytes + done, sizeof word);
-        key.hash = (key.hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-        key.hash ^= key.hash >> 32;
-    }
     keyed->key_length = 0;
     return key;
 }
 
-static unsigned long hash_key(const void *key)
+static bool keys_equal(const struct key *left, const struct key *right)
 {
-    return ((const struct key *)key)->hash;
-}
-
-static int keys_equal(const void *opaque_left, const void *opaque_right)
-{
-    const struct key *left = opaque_left;
-    const struct key *right = opaque_right;
-
     return left->hash == right->hash && left->length == right->length &&
            memcmp(left->bytes, right->bytes, left->length) == 0;
 }
@@ -60,10 +46,9 @@ void keyed_bytes(struct keyed *keyed, const void *bytes, size_t length)
 {
     size_t end = keyed->key_length + length;
 
-    if (end + PADDING > keyed->key_capacity)
-        keyed->key = memory_reserve(keyed->key, &keyed->key_capacity, end + PADDING, 1);
+    if (end >= keyed->key_capacity)
+        keyed->key = memory_reserve(keyed->key, &keyed->key_capacity, end + 1, 1);
     memcpy(keyed->key + keyed->key_length, bytes, length);
-    memset(keyed->key + end, 0, PADDING);
     keyed->key_length = end;
 }
 
@@ -79,12 +64,53 @@ void keyed_text(struct keyed *keyed, const char *text)
         keyed_bytes(keyed, text, strlen(text) + 1);
 }
 
+static struct keyed_item **bucket_of(const struct keyed *keyed, const struct key *key)
+{
+    return &keyed->buckets[key->hash & (keyed->bucket_count - 1)];
+}
+
 static void *look_up(const struct keyed *keyed, const struct key *key)
 {
-    struct lh_entry *entry =
-        keyed->table ? lh_table_lookup_entry_w_hash(keyed->table, key, key->hash) : NULL;
+    if (!keyed->buckets)
+        return NULL;
+    for (struct keyed_item *item = *bucket_of(keyed, key); item; item = item->next_in_bucket)
+        if (keys_equal(&item->key, key))
+            return item->value;
+    return NULL;
+}
 
-    return entry ? lh_entry_v(entry) : NULL;
+static void put_in_bucket(struct keyed *keyed, struct keyed_item *item)
+{
+    struct keyed_item **bucket = bucket_of(keyed, &item->key);
+
+    item->next_in_bucket = *bucket;
+    *bucket = item;
+}
+
+static void add_buckets(struct keyed *keyed)
+{
+    size_t count = FIRST_BUCKETS;
+
+    while (count <= keyed->count || count < keyed->expected)
+        count *= 2;
+    free((void *)keyed->buckets);
+    keyed->buckets = (struct keyed_item **)memory_zeroed(count, sizeof(struct keyed_item *));
+    keyed->bucket_count = count;
+    for (struct keyed_item *item = keyed->first; item; item = item->next)
+        put_in_bucket(keyed, item);
+}
+
+static void insert(struct keyed *keyed, struct keyed_item *item)
+{
+    if (keyed->count == keyed->bucket_count)
+        add_buckets(keyed);
+    put_in_bucket(keyed, item);
+    if (keyed->last)
+        keyed->last->next = item;
+    else
+        keyed->first = item;
+    keyed->last = item;
+    keyed->count++;
 }
 
 void *keyed_find(struct keyed *keyed)
@@ -104,16 +130,10 @@ void *keyed_get(struct keyed *keyed, size_t size, bool *added)
     if (value)
         return value;
 
-    struct item *item = memory_zeroed(1, sizeof *item + size + key.length);
+    struct keyed_item *item = memory_zeroed(1, sizeof *item + size + key.length);
     item->key = key;
     item->key.bytes = memcpy((char *)item->value + size, key.bytes, key.length);
-    if (keyed->table)
-        item_of(lh_entry_v(keyed->table->tail))->next = item->value;
-    else
-        keyed->table = memory_or_exit(
-            lh_table_new((int)(FIRST_SLOTS + 2 * keyed->expected), NULL, hash_key, keys_equal));
-    if (lh_table_insert_w_hash(keyed->table, &item->key, item->value, key.hash, 0) != 0)
-        memory_or_exit(NULL);
+    insert(keyed, item);
     return item->value;
 }
 
@@ -138,14 +158,14 @@ const void *keyed_key(const void *value)
 
 size_t keyed_count(const struct keyed *keyed)
 {
-    return keyed->table ? (size_t)lh_table_length(keyed->table) : 0;
+    return keyed->count;
 }
 
 void *keyed_next(const struct keyed *keyed, const void *value)
 {
-    if (value)
-        return item_of(value)->next;
-    return keyed->table ? lh_entry_v(keyed->table->head) : NULL;
+    struct keyed_item *item = value ? item_of(value)->next : keyed->first;
+
+    return item ? item->value : NULL;
 }
 
 void **keyed_sorted(const struct keyed *keyed, int (*compare)(const void *, const void *))
@@ -162,14 +182,15 @@ void **keyed_sorted(const struct keyed *keyed, int (*compare)(const void *, cons
 
 void keyed_free(struct keyed *keyed, void (*release)(void *value))
 {
-    for (void *value = keyed_next(keyed, NULL), *next; value; value = next) {
-        next = item_of(value)->next;
+    while (keyed->first) {
+        struct keyed_item *item = keyed->first;
+
+        keyed->first = item->next;
         if (release)
-            release(value);
-        free(item_of(value));
+            release(item->value);
+        free(item);
     }
-    if (keyed->table)
-        lh_table_free(keyed->table);
+    free((void *)keyed->buckets);
     free(keyed->key);
     *keyed = (struct keyed){0};
 }

@@ -6,11 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct lh_table;
-
 /* All zero is an empty table. */
 struct keyed {
-    struct lh_table *table;
+    struct keyed_item **buckets;
+    size_t bucket_count; /* a power of two */
+    struct keyed_item *first;
+    struct keyed_item *last;
+    size_t count;
     unsigned char *key; /* the one being spelt out */
     size_t key_length;
     size_t key_capacity;

@@ -14,7 +14,7 @@ struct list {
 
 static inline void list_add(struct list *list, const void *item)
 {
-    list->at = memory_reserve(list->at, &list->capacity, list->count + 1, sizeof(void *));
+    list->at = (void **)memory_reserve(list->at, &list->capacity, list->count + 1, sizeof(void *));
     list->at[list->count++] = (void *)item;
 }
 

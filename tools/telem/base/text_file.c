@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "libtelemetry/plumbing/utf8.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,124 +39,88 @@ size_t text_file_line(const struct text_file *file, size_t offset)
     return line;
 }
 
-static bool starts_with(const char *bytes, size_t size, const char *mark, size_t mark_size)
+/* The length of the start that is UTF-8 and holds no NUL. */
+static size_t valid_length(const char *text)
 {
-    return size >= mark_size && memcmp(bytes, mark, mark_size) == 0;
+    size_t length = 0;
+
+    while (text[length]) {
+        uint32_t code_point;
+        size_t size = utf8_decode(text + length, &code_point);
+
+        if (size == 0)
+            break;
+        length += size;
+    }
+    return length;
 }
 
-/* Without a mark, the zero bytes of the first character, which is ASCII, give the encoding away. */
-static const char *wide_encoding(const char *bytes, size_t size)
+/* Files that were joined by `cat` have a mark after a line, or after a JSON value. */
+static bool is_mark(const char *text, char previous)
 {
-    if (size < 2)
-        return NULL;
-    if (size >= 4 && !bytes[0] && !bytes[1])
-        return "UTF-32BE";
-    if (size >= 4 && !bytes[2] && !bytes[3])
-        return "UTF-32LE";
-    if (!bytes[0] || starts_with(bytes, size, "\xfe\xff", 2))
-        return "UTF-16BE";
-    if (!bytes[1] || starts_with(bytes, size, "\xff\xfe", 2))
-        return "UTF-16LE";
-    return NULL;
+    return *text == BYTE_ORDER_MARK[0] &&
+           strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 && strchr("\n}]", previous);
 }
 
-/* On failure the file holds the text before the fault. */
-static bool convert(struct text_file *file, const char *encoding, const char *bytes, size_t size,
-                    size_t growth)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    char *in = (char *)bytes;
-    size_t room = size * growth;
-
-    free(file->text);
-    file->text = memory_zeroed(room + 1, 1);
-    file->length = 0;
-    if ((intptr_t)converter == -1)
-        return false;
-
-    char *out = file->text;
-    bool whole = size == 0 || iconv(converter, &in, &size, &out, &room) != (size_t)-1;
-
-    file->length = (size_t)(out - file->text);
-    iconv_close(converter);
-    return whole;
-}
-
-static bool is_ascii(const char *text, size_t length)
-{
-    unsigned char seen = 0;
-
-    for (size_t i = 0; i < length; i++)
-        seen |= (unsigned char)text[i];
-    return seen < 0x80;
-}
-
-/* Drops the marks that editors add, also those that `cat` leaves at the start of later lines. */
+/* Drops the marks that editors add, and makes every line end "\n". */
 static void tidy(struct text_file *file)
 {
-    char *text = file->text;
-    size_t kept = 0;
+    const char *from = file->text;
+    char *to = file->text;
+    char previous = '\n';
 
-    if (file->length > 0 && text[file->length - 1] == END_OF_FILE_MARK)
-        file->length--;
-    text[file->length] = '\0';
-    for (size_t i = 0; i < file->length; i++) {
-        if (text[i] == '\r') {
-            i += text[i + 1] == '\n';
-            text[kept++] = '\n';
-        } else if (text[i] == BYTE_ORDER_MARK[0] && strncmp(text + i, BYTE_ORDER_MARK, 3) == 0 &&
-                   (kept == 0 || strchr("\n}]", text[kept - 1]))) {
-            i += 2;
-        } else {
-            text[kept++] = text[i];
+    if (file->length > 0 && file->text[file->length - 1] == END_OF_FILE_MARK)
+        file->text[file->length - 1] = '\0';
+    while (*from) {
+        if (is_mark(from, previous)) {
+            from += strlen(BYTE_ORDER_MARK);
+            continue;
         }
+        if (from[0] == '\r' && from[1] == '\n')
+            from++;
+        previous = *from++;
+        if (previous == '\r')
+            previous = '\n';
+        *to++ = previous;
     }
-    file->length = kept;
-    text[kept] = '\0';
+    *to = '\0';
+    file->length = (size_t)(to - file->text);
 }
 
-/* Asked only of what is no text, since text may start as bzip2 does. */
-static bool is_compressed(const char *bytes, size_t size)
+/* Takes `bytes` over. */
+static bool adopt(struct text_file *file, const char *name, struct text *bytes, telem_error *error)
 {
-    /* gzip, zstd, xz, bzip2 and zip */
-    static const char *const marks[] = {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ", "BZh",
-                                        "PK\3\4"};
+    text_add(bytes, "");
+    *file = (struct text_file){.name = name, .text = bytes->data, .length = bytes->length};
+    *bytes = (struct text){0};
 
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
-        if (starts_with(bytes, size, marks[i], strlen(marks[i])))
-            return true;
+    size_t valid = valid_length(file->text);
+
+    if (valid == file->length) {
+        tidy(file);
+        return true;
+    }
+
+    /* Tidy what is valid, so that lines which end with "\r" count too. */
+    file->text[valid] = '\0';
+    file->length = valid;
+    tidy(file);
+    input_error(error, name, text_file_line(file, file->length),
+                "not UTF-8 text; convert the file from its encoding, as with "
+                "'iconv -f UTF-16 -t UTF-8' or 'iconv -f WINDOWS-1252 -t UTF-8'");
+    free(file->text);
+    *file = (struct text_file){.name = name};
     return false;
 }
 
 bool text_file_decode(struct text_file *file, const char *name, const void *bytes, size_t size,
                       telem_error *error)
 {
-    const char *wide = wide_encoding(bytes, size);
+    struct text copy = {0};
 
-    *file = (struct text_file){.name = name};
-
-    bool decoded =
-        wide ? convert(file, wide, bytes, size, 2) : convert(file, "UTF-8", bytes, size, 1);
-
-    /* After valid UTF-8 beyond ASCII, a stray byte is damage and no other encoding. */
-    if (!decoded && !wide && is_ascii(file->text, file->length))
-        decoded = convert(file, "WINDOWS-1252", bytes, size, 3);
-
-    size_t sound = decoded ? strlen(file->text) : file->length;
-
-    if (decoded && sound == file->length) {
-        tidy(file);
-        return true;
-    }
-    if (is_compressed(bytes, size))
-        input_error(error, name, 0, "it is compressed; unpack it, or pipe it in as -");
-    else
-        input_error(error, name, text_file_line(file, sound), "%s; save the file as UTF-8 text",
-                    decoded ? "a NUL byte, so binary or of mixed encodings"
-                            : "bytes that are no character");
-    free(file->text);
-    file->text = NULL;
-    return false;
+    if (size > 0)
+        text_add_bytes(&copy, bytes, size);
+    return adopt(file, name, &copy, error);
 }
 
 bool text_file_read_fd(struct text_file *file, int fd, const char *name, size_t limit_mib,
@@ -179,7 +143,7 @@ bool text_file_read_fd(struct text_file *file, int fd, const char *name, size_t 
     else if (too_large)
         done = input_error(error, name, 0, "larger than the limit of %zu MiB; split it", limit_mib);
     else
-        done = text_file_decode(file, name, bytes.data, bytes.length, error);
+        done = adopt(file, name, &bytes, error);
     text_free(&bytes);
     return done;
 }

@@ -1,4 +1,4 @@
-/* Text as people save it, turned into UTF-8 with "\n" line ends. Nothing else decodes text. */
+/* The text files that telem reads. They are UTF-8, and get "\n" for their line ends. */
 #ifndef BASE_TEXT_FILE_H
 #define BASE_TEXT_FILE_H
 
@@ -10,10 +10,7 @@ struct text_file {
     size_t length;
 };
 
-/*
- * Decodes UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, or else Windows-1252. Lines
- * may end with LF, CRLF or CR.
- */
+/* There may be a byte-order mark, and lines may end with LF, CRLF or CR. */
 bool text_file_decode(struct text_file *file, const char *name, const void *bytes, size_t size,
                       telem_error *error);
 

@@ -7,35 +7,22 @@
 #include <math.h>
 
 #include "base/list.h"
-#include "cli/command.h"
 #include "cli/message.h"
 #include "model/rules/amount.h"
 
 /* What getopt_long() returns for an operand, and for the first option by its long name. */
 enum { CODE_OPERAND = 1, CODE_FIRST_LONG = 256 };
 
-const struct command_option *command_option_at(const struct command *command, size_t index)
-{
-    static const struct command_option rank = {"rank", 0, "N",
-                                               "only the processes of TARGET that have rank N"};
-    size_t own = 0;
-
-    while (command->options && command->options[own].name)
-        own++;
-    if (index < own)
-        return &command->options[index];
-    return index == own && strstr(command->usage, "TARGET") ? &rank : NULL;
-}
-
 /* The option that getopt_long() means, or `option_count`. */
 static size_t index_of_code(const struct arguments *arguments, int code)
 {
-    size_t index = 0;
+    for (size_t i = 0; i < arguments->option_count; i++) {
+        char letter = command_option_at(arguments->command, i)->letter;
 
-    while (index < arguments->option_count && code != CODE_FIRST_LONG + (int)index &&
-           (!code || command_option_at(arguments->command, index)->letter != code))
-        index++;
-    return index;
+        if (code == CODE_FIRST_LONG + (int)i || (letter && code == letter))
+            return i;
+    }
+    return arguments->option_count;
 }
 
 static size_t index_of_name(const struct arguments *arguments, const char *name)
@@ -67,10 +54,15 @@ static int read_options(struct arguments *arguments, int argc, char **argv, cons
     const struct command *command = arguments->command;
 
     optind = 0;
-    for (int word = 1, code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;
-         word = optind) {
-        if (code == '?' || code == ':')
-            return -refuse_option(arguments, argv[word]);
+    for (int word = 1;; word = optind) {
+        int code = getopt_long(argc, argv, letters, options, NULL);
+
+        if (code == -1)
+            return optind;
+        if (code == '?' || code == ':') {
+            refuse_option(arguments, argv[word]);
+            return -1;
+        }
         if (code == CODE_OPERAND && command->takes_program && command->max_operands == 0)
             return word;
         if (code == CODE_OPERAND)
@@ -80,7 +72,6 @@ static int read_options(struct arguments *arguments, int argc, char **argv, cons
         else
             list_add(&arguments->given[index_of_code(arguments, code)], optarg);
     }
-    return optind;
 }
 
 static int parse_options(struct arguments *arguments, int argc, char **argv)
@@ -121,10 +112,10 @@ bool arguments_parse(struct arguments *arguments, const struct command *command,
     while (!command->takes_program && rest < argc)
         arguments->operands[arguments->operand_count++] = argv[rest++];
     if (arguments->operand_count < command->min_operands)
-        return !fail("too few arguments; usage: telem %s %s", command->name, command->usage);
+        return refuse("too few arguments; usage: telem %s %s", command->name, command->usage);
     if (arguments->operand_count > command->max_operands)
-        return !fail("unexpected argument '%s'; usage: telem %s %s",
-                     arguments->operands[command->max_operands], command->name, command->usage);
+        return refuse("unexpected argument '%s'; usage: telem %s %s",
+                      arguments->operands[command->max_operands], command->name, command->usage);
     return true;
 }
 
@@ -235,7 +226,10 @@ bool option_choice(const struct arguments *arguments, const char *name, int *ind
 {
     const char *word = option_value(arguments, name);
 
-    return !word || (*index = find_choice(arguments, name, word)) >= 0;
+    if (!word)
+        return true;
+    *index = find_choice(arguments, name, word);
+    return *index >= 0;
 }
 
 bool option_choices(const struct arguments *arguments, const char *name, unsigned *bits)

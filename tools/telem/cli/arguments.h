@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct command;
+#include "cli/command.h"
 
 struct arguments {
     const struct command *command;

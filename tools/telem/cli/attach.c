@@ -2,7 +2,35 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool attach_is_folder(const char *target)
+{
+    struct stat file;
+
+    return target && strchr(target, '/') && stat(target, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+bool attach_keep_input(void)
+{
+    FILE *file = tmpfile();
+    char piece[BUFSIZ];
+    bool kept = file != NULL;
+
+    for (size_t count; kept && (count = fread(piece, 1, sizeof(piece), stdin)) > 0;)
+        kept = fwrite(piece, 1, count, file) == count;
+    kept = kept && !ferror(stdin) && fflush(file) == 0 && dup2(fileno(file), STDIN_FILENO) >= 0 &&
+           lseek(STDIN_FILENO, 0, SEEK_SET) == 0;
+    if (!kept)
+        fail("cannot keep standard input in /tmp: %s; save it to a file", strerror(errno));
+    if (file)
+        (void)fclose(file);
+    clearerr(stdin);
+    return kept;
+}
 
 telem_reader *attach_ranked(const struct arguments *arguments, const char *target, unsigned flags)
 {

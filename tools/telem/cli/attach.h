@@ -26,7 +26,14 @@ static inline telem_reader *attach_target(const char *target, unsigned flags)
     return reader;
 }
 
-/* The same, narrowed by --rank. With TELEM_ATTACH_EMPTY that rank may be yet to come. */
+/* Whether the target, which may be NULL, is written as a path and leads to a folder. */
+bool attach_is_folder(const char *target);
+
+/* Moves standard input into a file, so that lseek() lets it be read again. False after a message.
+ */
+bool attach_keep_input(void);
+
+/* As attach_target(), narrowed by --rank. With TELEM_ATTACH_EMPTY that rank may be yet to come. */
 telem_reader *attach_ranked(const struct arguments *arguments, const char *target, unsigned flags);
 
 #endif

@@ -2,8 +2,9 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include "cli/arguments.h"
 #include "text/columns.h"
+
+struct arguments;
 
 struct command_option {
     const char *name; /* "output" for --output */
@@ -33,11 +34,13 @@ struct command {
     size_t max_operands;
     /* What follows "--" is a program to run. With no operands allowed, "--" may be left out. */
     bool takes_program;
-    int usage_status; /* the exit status for bad arguments, if not STATUS_ERROR */
+    bool takes_rank;    /* it has a TARGET, which --rank narrows */
+    bool judges_stalls; /* it takes --stall-after */
+    int usage_status;   /* the exit status for bad arguments, if not STATUS_ERROR */
     int (*run)(const struct arguments *arguments); /* returns the exit status */
 };
 
-/* Its own options, then --rank if its usage names a TARGET; NULL past the last. */
+/* Its own options, then --rank and --stall-after if it takes them; NULL past the last. */
 const struct command_option *command_option_at(const struct command *command, size_t index);
 
 /* The commands in the order of the help; NULL past the last. commands/table.c lists them. */

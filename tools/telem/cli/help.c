@@ -9,7 +9,8 @@ static const char purpose[] =
 static const char targets[] =
     "A TARGET is a PID, the path of a segment or saved copy, a job (all its processes, ended ones "
     "too) or a name (its live processes, else the latest ended one). The prefixes pid:, job: and "
-    "name: settle an ambiguity. Several processes are summed. With a single candidate TARGET may "
+    "name: settle an ambiguity. A folder means the saved copies in it, as one job, and - those "
+    "on standard input. Several processes are summed. With a single candidate TARGET may "
     "be left out, except for a reset. Segments are looked for in $TELEM_DIR, by default "
     "/dev/shm/telemetry-$UID.";
 

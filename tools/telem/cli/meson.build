@@ -1,1 +1,10 @@
-telem_sources += files('arguments.c', 'attach.c', 'help.c', 'interrupt.c', 'message.c', 'output.c')
+telem_sources += files(
+  'arguments.c',
+  'attach.c',
+  'command.c',
+  'help.c',
+  'interrupt.c',
+  'message.c',
+  'output.c',
+  'replacement.c',
+)

@@ -37,3 +37,13 @@ int fail(const char *format, ...)
     va_end(values);
     return STATUS_ERROR;
 }
+
+bool refuse(const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    say(format, values);
+    va_end(values);
+    return false;
+}

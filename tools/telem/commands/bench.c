@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "cli/interrupt.h"
 #include "cli/message.h"
-#include "commands/contender.h"
+#include "commands/bench_side.h"
 #include "gate/sequential.h"
 
 #define SEPARATOR "--vs"
@@ -15,9 +15,9 @@
 enum { DEFAULT_RUNS = 10, MOST_RUNS = 1000000 };
 
 struct bench {
-    struct contender sides[2];
+    struct bench_side sides[2];
     size_t side_count;
-    struct rig rig;
+    struct bench_setup setup;
     struct comparison_request request;
     uint64_t runs;
     uint64_t warmups;
@@ -56,17 +56,19 @@ static int split_commands(struct bench *bench, const struct arguments *arguments
     return STATUS_OK;
 }
 
-static bool run_once(struct bench *bench, struct contender *side, uint64_t round)
+static bool run_once(struct bench *bench, struct bench_side *side, uint64_t round)
 {
     bool warming = round < bench->warmups;
     struct text place = {0};
 
-    text_format(&place, "%s %" PRIu64, warming ? "warm-up" : "run",
-                1 + round - (warming ? 0 : bench->warmups));
-    if (warming || !bench->until_decided)
-        text_format(&place, " of %" PRIu64, warming ? bench->warmups : bench->runs);
+    if (warming)
+        text_format(&place, "warm-up %" PRIu64 " of %" PRIu64, round + 1, bench->warmups);
+    else if (bench->until_decided)
+        text_format(&place, "run %" PRIu64, round - bench->warmups + 1);
+    else
+        text_format(&place, "run %" PRIu64 " of %" PRIu64, round - bench->warmups + 1, bench->runs);
 
-    bool done = contender_run(side, &bench->rig, place.data, !warming);
+    bool done = bench_side_run(side, &bench->setup, place.data, !warming);
 
     text_free(&place);
     return done;
@@ -81,14 +83,14 @@ static bool run_in_turns(struct bench *bench, uint64_t rounds)
 
     for (uint64_t done = 0; going && done < total; done++) {
         uint64_t round = done / bench->side_count;
-        struct contender *side = &bench->sides[done % bench->side_count];
+        struct bench_side *side = &bench->sides[done % bench->side_count];
 
         text_clear(&bar);
         print_progress_bar(&bar, round < bench->warmups ? "warming up" : "measuring", done, total,
                            done ? (clock_now_ns() - bench->start_ns) / done * (total - done)
                                 : TELEM_UNKNOWN);
         print_progress(bar.data);
-        going = run_once(bench, side, round) && contender_commit(side);
+        going = run_once(bench, side, round) && bench_side_commit(side);
     }
     text_free(&bar);
     return going;
@@ -99,7 +101,8 @@ static bool look(struct bench *bench, struct text *open)
 {
     struct suite base = {0};
     struct suite next = {0};
-    bool read = contender_load(&bench->sides[0], &base) && contender_load(&bench->sides[1], &next);
+    bool read =
+        bench_side_load(&bench->sides[0], &base) && bench_side_load(&bench->sides[1], &next);
 
     text_clear(open);
     if (read) {
@@ -119,14 +122,15 @@ static bool look(struct bench *bench, struct text *open)
 static bool run_pair(struct bench *bench, const char *progress)
 {
     size_t *pairs = &bench->request.options.pairs;
+    size_t first = erand48(bench->seed) < 0.5 ? 1 : 0;
 
-    for (size_t turn = 0, first = erand48(bench->seed) < 0.5; turn < 2; turn++) {
+    for (size_t turn = 0; turn < 2; turn++) {
         print_progress(progress);
-        if (!run_once(bench, &bench->sides[first ^ turn], bench->warmups + *pairs))
+        if (!run_once(bench, &bench->sides[(first + turn) % 2], bench->warmups + *pairs))
             return false;
     }
     ++*pairs;
-    return contender_commit(&bench->sides[0]) && contender_commit(&bench->sides[1]);
+    return bench_side_commit(&bench->sides[0]) && bench_side_commit(&bench->sides[1]);
 }
 
 static bool run_until_decided(struct bench *bench)
@@ -163,6 +167,9 @@ static bool run_until_decided(struct bench *bench)
 
 static int summarise(const struct bench *bench, struct suite *suite)
 {
+    if (!check_names_differ(suite))
+        return STATUS_ERROR;
+
     struct series_list list = series_collect(suite, NULL, &bench->request.options.selection);
     struct style style = style_of(bench->report_fd);
     struct text report = {0};
@@ -183,10 +190,10 @@ static int report(const struct bench *bench)
     struct suite next = {0};
     int status = STATUS_ERROR;
 
-    if (contender_load(&bench->sides[0], &base)) {
+    if (bench_side_load(&bench->sides[0], &base)) {
         if (bench->side_count == 1)
             status = summarise(bench, &base);
-        else if (contender_load(&bench->sides[1], &next))
+        else if (bench_side_load(&bench->sides[1], &next))
             status = compare_and_report(&base, &next, &bench->request, bench->report_fd);
     }
     suite_release(&base);
@@ -194,19 +201,25 @@ static int report(const struct bench *bench)
     return status;
 }
 
+static bool take_samples(struct bench *bench)
+{
+    if (!bench->until_decided)
+        return run_in_turns(bench, bench->warmups + bench->runs);
+    return run_in_turns(bench, bench->warmups) && run_until_decided(bench);
+}
+
 static int sample_and_report(struct bench *bench)
 {
     interrupt_catch();
     bench->start_ns = clock_now_ns();
     memcpy(bench->seed, &bench->start_ns, sizeof bench->seed);
-    if (bench->until_decided ? run_in_turns(bench, bench->warmups) && run_until_decided(bench)
-                             : run_in_turns(bench, bench->warmups + bench->runs))
+    if (take_samples(bench))
         return report(bench);
     /* What an interrupted search has found is worth seeing, but is no verdict. */
-    if (bench->rig.interrupted && bench->request.options.pairs)
+    if (bench->setup.interrupted && bench->request.options.pairs)
         report(bench);
     for (size_t i = 0; i < bench->side_count; i++)
-        contender_say_what_is_kept(&bench->sides[i]);
+        bench_side_say_what_is_kept(&bench->sides[i]);
     return STATUS_ERROR;
 }
 
@@ -215,9 +228,11 @@ static int check_options(const struct bench *bench, const struct arguments *argu
     if (bench->side_count == 1 && (bench->request.format != VERDICT_TEXT || bench->until_decided))
         return fail_usage(arguments, "%s applies to a comparison; add " SEPARATOR " COMMAND",
                           bench->until_decided ? "--until-decided" : "--format");
+    if (bench->side_count == 1 && option_given(arguments, "totals"))
+        return fail_usage(arguments, "--totals applies to a comparison; add " SEPARATOR " COMMAND");
     if (!bench->until_decided && option_given(arguments, "max-time"))
         return fail_usage(arguments, "--max-time applies to --until-decided; add that, or use -n");
-    if (bench->rig.benchmark && !*bench->rig.benchmark)
+    if (bench->setup.benchmark && !*bench->setup.benchmark)
         return fail_usage(arguments, "--benchmark is empty; give a name");
     return STATUS_OK;
 }
@@ -225,7 +240,7 @@ static int check_options(const struct bench *bench, const struct arguments *argu
 static int run(const struct arguments *arguments)
 {
     bool until_decided = option_given(arguments, "until-decided");
-    struct bench bench = {.rig.benchmark = option_value(arguments, "benchmark"),
+    struct bench bench = {.setup.benchmark = option_value(arguments, "benchmark"),
                           .runs = until_decided ? MOST_RUNS : DEFAULT_RUNS,
                           .until_decided = until_decided,
                           .max_ns = DEFAULT_MAX_NS,
@@ -237,15 +252,15 @@ static int run(const struct arguments *arguments)
         !read_comparison_options(arguments, &bench.request) ||
         split_commands(&bench, arguments) != STATUS_OK ||
         check_options(&bench, arguments) != STATUS_OK ||
-        !adapters_choose(&bench.rig.adapters, option_value(arguments, "adapters")))
+        !adapters_choose(&bench.setup.adapters, option_value(arguments, "adapters")))
         return STATUS_ERROR;
 
-    int status = contenders_open(bench.sides, bench.side_count, &bench.rig)
+    int status = bench_sides_open(bench.sides, bench.side_count, &bench.setup)
                      ? sample_and_report(&bench)
                      : STATUS_ERROR;
 
-    adapters_free(&bench.rig.adapters);
-    return contenders_close(bench.sides, bench.side_count, &bench.rig) ? status : STATUS_ERROR;
+    adapters_free(&bench.setup.adapters);
+    return bench_sides_close(bench.sides, bench.side_count, &bench.setup) ? status : STATUS_ERROR;
 }
 
 const struct command command_bench = {
@@ -261,7 +276,8 @@ const struct command command_bench = {
         "Given a second command after " SEPARATOR ", bench runs the two in turns and judges the "
         "second against the first, with the options and exit status of compare.\n"
         "With --until-decided it runs pairs in random order until a figure has regressed (status "
-        "1), or a change by the threshold is ruled out for all (0), or time is up (2).",
+        "1), or a change by the threshold is ruled out for every median and mean (0), or time is "
+        "up (2).",
     .options =
         (const struct command_option[]){
             {"runs", 'n', "N", "runs of each command; default: 10, or no limit until decided"},

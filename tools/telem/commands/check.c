@@ -1,31 +1,54 @@
 #include "cli/attach.h"
 #include "cli/output.h"
 #include "commands/gate.h"
+#include "commands/gate_source.h"
+#include "model/rules/rank_samples.h"
 
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool sample_program(struct suite *suite, const struct arguments *arguments)
+struct ended_job {
+    struct job_result result;
+    struct rank_samples ranks;
+};
+
+static bool take_ranks_of_job(void *context, telem_reader *reader)
+{
+    struct ended_job *job = context;
+    struct sample sample = sample_of(job->result.snapshot);
+    telem_error error;
+    bool taken = sample_take_ranks(&sample, reader, &error);
+
+    job->ranks = sample.ranks;
+    return taken || refuse("%s", error.message);
+}
+
+static bool sample_program(struct suite *suite, const struct arguments *arguments, bool by_rank)
 {
     struct adapters adapters;
+    struct ended_job job = {0};
     struct job_options options = {.program = arguments->program,
                                   .adapters = &adapters,
                                   .stdout_fd = STDERR_FILENO,
-                                  .take_flags = TELEM_TAKE_NO_EVENTS};
-    struct job_result result;
+                                  .take_flags = TELEM_TAKE_NO_EVENTS,
+                                  .finish = by_rank ? take_ranks_of_job : NULL,
+                                  .context = &job};
     struct text complaint = {0};
     bool sampled = false;
 
     if (!adapters_choose(&adapters, option_value(arguments, "adapters")))
         return false;
-    if (job_run(&options, &result)) {
-        adapters_report(&adapters, result.snapshot);
-        job_remark_on_survivors(&result);
-        suite_add(suite, sample_of_job(&result));
-        sampled = job_succeeded(&result, arguments->program[0], &complaint);
+    if (job_run(&options, &job.result)) {
+        struct sample sample = sample_of_job(&job.result);
+
+        sample.ranks = job.ranks;
+        suite_add(suite, sample);
+        adapters_report(&adapters, job.result.snapshot);
+        job_remark_on_survivors(&job.result);
+        sampled = job_succeeded(&job.result, arguments->program[0], &complaint);
         if (!sampled)
             fail("%s, so its figures were not used", complaint.data);
+        sampled &= !job.result.unfinished;
     }
     text_free(&complaint);
     adapters_free(&adapters);
@@ -33,22 +56,11 @@ static bool sample_program(struct suite *suite, const struct arguments *argument
 }
 
 static bool sample_target(struct suite *suite, const struct arguments *arguments,
-                          const char *target)
+                          const char *target, const struct budget *budget)
 {
-    const char *window = option_value(arguments, "window");
     telem_reader *reader = attach_ranked(arguments, target, 0);
-    telem_error error;
-    telem_snapshot *snapshot =
-        reader ? telem_snapshot_take(reader, window ? window : TELEM_DEFAULT_WINDOW,
-                                     TELEM_TAKE_NO_EVENTS, &error)
-               : NULL;
 
-    if (snapshot)
-        suite_add(suite, sample_of(snapshot));
-    else if (reader)
-        fail("%s", error.message);
-    telem_reader_close(reader);
-    return snapshot;
+    return source_sample(suite, reader, option_value(arguments, "window"), budget);
 }
 
 static bool is_target(const char *target, telem_error *error)
@@ -59,10 +71,11 @@ static bool is_target(const char *target, telem_error *error)
     return reader;
 }
 
-static bool take_samples(struct suite *suite, const struct arguments *arguments)
+static bool take_samples(struct suite *suite, const struct arguments *arguments,
+                         const struct budget *budget)
 {
     if (arguments->program)
-        return sample_program(suite, arguments);
+        return sample_program(suite, arguments, budget && budget_is_by_rank(budget));
 
     const char *source = arguments->operands[1];
     struct stat file = {0};
@@ -71,11 +84,14 @@ static bool take_samples(struct suite *suite, const struct arguments *arguments)
     bool may_be_name = !exists || (!strchr(source, '/') && access(source, X_OK) == 0);
     char path[PATH_MAX];
     telem_error error;
+    enum source kind = source_classify(source, path);
 
-    if (S_ISREG(file.st_mode) && realpath(source, path) && is_target(path, NULL))
-        return sample_target(suite, arguments, path);
+    if (kind == SOURCE_UNREADABLE)
+        return false;
+    if (kind == SOURCE_COPIES && !(may_be_name && S_ISDIR(file.st_mode)))
+        return sample_target(suite, arguments, path, budget);
     if (may_be_name && is_target(source, &error))
-        return sample_target(suite, arguments, source);
+        return sample_target(suite, arguments, source, budget);
     if (may_be_name && (!exists || S_ISDIR(file.st_mode)))
         fail("'%s' is no file of snapshots, and no target: %s", source, error.message);
     else if (option_given(arguments, "window") || option_given(arguments, "rank"))
@@ -118,13 +134,13 @@ static int initialise(const struct arguments *arguments)
         return fail("%s exists, and --init overwrites nothing; remove it, or name another file",
                     path);
 
-    int status = take_samples(&suite, arguments) ? write_draft(path, &suite) : STATUS_ERROR;
+    int status = take_samples(&suite, arguments, NULL) ? write_draft(path, &suite) : STATUS_ERROR;
 
     suite_release(&suite);
     return status;
 }
 
-static int report_audit(const struct budget *budget, const struct suite *suite,
+static int report_audit(const struct budget *budget, const struct suite *suite, bool allows_missing,
                         const struct verdict_style *how)
 {
     struct text report = {0};
@@ -132,7 +148,7 @@ static int report_audit(const struct budget *budget, const struct suite *suite,
     telem_error error;
     int status;
 
-    if (audit_make(&audit, budget, suite, &error)) {
+    if (audit_make(&audit, budget, suite, allows_missing, &error)) {
         print_audit(&report, &audit, how);
         status = emit_report(STDOUT_FILENO, &report, audit.outcome);
     } else {
@@ -146,14 +162,15 @@ static int check(const struct arguments *arguments, int format)
 {
     struct suite suite = {0};
     struct verdict_style how = {format, style_of(STDOUT_FILENO), option_given(arguments, "all")};
+    bool allows_missing = option_given(arguments, "allow-missing");
     struct budget budget;
     telem_error error;
 
     if (!budget_read(&budget, arguments->operands[0], &error))
         return fail("%s", error.message);
 
-    int status =
-        take_samples(&suite, arguments) ? report_audit(&budget, &suite, &how) : STATUS_ERROR;
+    bool sampled = take_samples(&suite, arguments, &budget);
+    int status = sampled ? report_audit(&budget, &suite, allows_missing, &how) : STATUS_ERROR;
 
     suite_release(&suite);
     budget_release(&budget);
@@ -169,8 +186,11 @@ static int run(const struct arguments *arguments)
     if (arguments->operand_count != (arguments->program ? 1 : 2))
         return fail_usage(arguments, "give one SOURCE after BUDGETS: a file of snapshots, a "
                                      "target, or -- COMMAND");
-    if (option_given(arguments, arguments->program ? "window" : "adapters") ||
-        (arguments->program && option_given(arguments, "rank")))
+
+    bool is_for_target = option_given(arguments, "window") || option_given(arguments, "rank");
+    bool is_for_program = option_given(arguments, "adapters");
+
+    if (arguments->program ? is_for_target : is_for_program)
         return fail_usage(arguments,
                           "--window and --rank apply to a target, and --adapters to -- COMMAND");
     return option_given(arguments, "init") ? initialise(arguments) : check(arguments, format);
@@ -182,21 +202,26 @@ const struct command command_check = {
     .usage = "BUDGETS [OPTION]... {FILE | TARGET | -- COMMAND [ARGUMENT]...}",
     .description =
         "BUDGETS has one rule a line, such as: download_bytes in forward == 0, p99(step) < 2.5ms, "
-        "launches(matmul{n=4096}) == 132, or launches() in step / count(step) <= 40. A rule on "
-        "counts must hold in every sample, and one on times for their median. Each benchmark is "
-        "judged apart and by the iteration; a line [GLOB] limits the rules below it to those that "
-        "match.\n"
-        "A bare name is a counter or gauge. Timers take count, mean, total, max, open and p0 to "
+        "launches(matmul{n=4096}) == 132, or launches() in step / count(step) <= 40. To "
+        "allow one place, write count(sync) in forward except in logging == 0. A rule on "
+        "counts must hold in every sample, and one on times for their median and their mean. "
+        "Each benchmark is judged apart and by the iteration; a line [GLOB] limits the rules "
+        "below it to those that match.\n"
+        "A bare name is a counter or gauge. Timers take count, mean, total, max, open, open_count "
+        "and p0 to "
         "p100; kernels launches, kernel_mean, kernel_total, kernel_max and kernel_p0 to "
         "kernel_p100; ops the same with op_, and op_count; a command's run has wall_time(), "
         "cpu_time() and peak_memory(). A name stands for the sum over its labels and shapes, "
         "unless {key=value} narrows it. A COMMAND's output goes to stderr.\n"
+        "rank_max(F), rank_min(F) and rank_median(F) are over the ranks' own values of a figure or "
+        "ratio F. They need a TARGET or a COMMAND, since a file of snapshots has only sums.\n"
         "Exits with 0 if every rule holds, 1 if one is broken or its metric does not exist, and 2 "
         "for a bad line or if the samples cannot decide.",
     .options =
         (const struct command_option[]){
             REPORT_OPTIONS,
             {"init", 0, NULL, "check nothing, and write BUDGETS from what was measured"},
+            {"allow-missing", 0, NULL, "count a metric or span that no sample has as 0"},
             {"window", 0, "NAME", "the TARGET's window; default: default"},
             ADAPTERS_OPTION,
             {0},
@@ -213,5 +238,7 @@ const struct command command_check = {
     .min_operands = 1,
     .max_operands = 2,
     .takes_program = true,
+    .takes_rank = true,
+    .judges_stalls = true,
     .run = run,
 };

@@ -1,6 +1,8 @@
+#include "cli/attach.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "commands/gate.h"
+#include "commands/gate_source.h"
 
 #include <unistd.h>
 
@@ -8,6 +10,9 @@ enum { EXPORT_GO, EXPORT_BENCHER };
 
 static int export_samples(struct suite *suite, const struct selection *selection, int format)
 {
+    if (!check_names_differ(suite))
+        return STATUS_ERROR;
+
     struct series_list list = series_collect(suite, NULL, selection);
     bool empty = list.chosen.count == 0;
     struct text out = {0};
@@ -19,6 +24,16 @@ static int export_samples(struct suite *suite, const struct selection *selection
     return empty ? fail("nothing to export: the samples hold no counter, timer or kernel, or "
                         "--filter, --ignore and --counts-only leave none")
                  : output_print(&out);
+}
+
+static bool load_side(struct suite *suite, const char *source)
+{
+    char target[PATH_MAX];
+    enum source kind = source_classify(source, target);
+
+    if (kind == SOURCE_COPIES)
+        return source_sample(suite, attach_target(target, 0), NULL, NULL);
+    return kind == SOURCE_OTHER && load_samples(suite, source, -1);
 }
 
 static int run(const struct arguments *arguments)
@@ -34,16 +49,16 @@ static int run(const struct arguments *arguments)
         !option_choice(arguments, "export", &export_format))
         return STATUS_ERROR;
     if (exporting && (arguments->operand_count != 1 || option_given(arguments, "format") ||
-                      option_given(arguments, "judge")))
-        return fail_usage(arguments,
-                          "--export takes one file of samples, and no --format or --judge");
+                      option_given(arguments, "judge") || option_given(arguments, "totals")))
+        return fail_usage(
+            arguments, "--export takes one file of samples, and no --format, --judge or --totals");
     if (!exporting && arguments->operand_count != 2)
         return fail_usage(arguments, "comparing takes two files of samples, BASE and NEW");
 
-    if (load_samples(&base, arguments->operands[0], -1)) {
+    if (load_side(&base, arguments->operands[0])) {
         if (exporting)
             status = export_samples(&base, &request.options.selection, export_format);
-        else if (load_samples(&next, arguments->operands[1], -1))
+        else if (load_side(&next, arguments->operands[1]))
             status = compare_and_report(&base, &next, &request, STDOUT_FILENO);
     }
     suite_release(&base);
@@ -59,10 +74,12 @@ const struct command command_compare = {
         "Compares counters, the count and mean of every timer and kernel, and the wall time, CPU "
         "time and peak memory that bench adds, for each benchmark apart and by the iteration. A "
         "p99 or gauge that got worse is shown. Each file holds snapshots, or the JSON results of "
-        "Google Benchmark, pytest-benchmark or hyperfine; - is standard input.\n"
+        "Google Benchmark, pytest-benchmark or hyperfine; - is standard input. A saved copy, or a "
+        "folder of them, is one sample.\n"
         "A count that is constant on each side is compared exactly. Every other figure regresses "
         "if a one-sided Mann-Whitney test says so, at 0.05 for all of them together, and its "
-        "median changes by the threshold. A metric that vanishes, or appears above 0, fails.\n"
+        "median changes by the threshold; or if rare, far worse samples raise its mean by as much. "
+        "A metric that vanishes, or appears above 0, fails.\n"
         "Exits with 0 for a pass, 1 for a regression, and 2 if the samples cannot decide. If "
         "nothing failed but the noise could hide twice the threshold, the status is 0 and the "
         "report says COULD NOT TELL.",
@@ -77,6 +94,8 @@ const struct command command_compare = {
             {"telem compare main.jsonl branch.jsonl", "Judge a branch against its base."},
             {"telem compare main.json branch.json --counts-only",
              "Judge one run a side, on any two machines."},
+            {"telem compare f16.jsonl q4.jsonl --totals",
+             "Judge two builds with different kernels."},
             {"telem compare --export go main.jsonl > main.txt", "Hand samples to benchstat."},
             {0},
         },

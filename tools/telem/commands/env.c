@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/arguments.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "job/adapters.h"
@@ -12,7 +12,7 @@ static int print_environment(const struct arguments *arguments)
 
     if (!adapters_choose(&adapters, option_value(arguments, "adapters")))
         return STATUS_ERROR;
-    for (size_t i = 0; i < ADAPTER_COUNT; i++) {
+    for (size_t i = 0; i < ADAPTER_SETTING_COUNT; i++) {
         const char *setting = adapters.settings[i];
         size_t value;
 
@@ -23,9 +23,7 @@ static int print_environment(const struct arguments *arguments)
         escape_shell(&text, setting + value);
         text_add_char(&text, '\n');
     }
-    if (!text.length && !adapters.listed)
-        status = fail("there is no adapter to switch on; name one with --adapters to see why");
-    else if (!output_all(NULL, &text))
+    if (!output_all(NULL, &text))
         status = STATUS_ERROR;
     text_free(&text);
     adapters_free(&adapters);
@@ -36,10 +34,11 @@ const struct command command_env = {
     .name = "env",
     .summary = "print the variables that load the adapters",
     .usage = "[--adapters LIST]",
-    .description = "Prints the variables with which 'telem run' loads the adapters, for programs "
-                   "that something else starts. Each line is VARIABLE=value, quoted for a shell if "
-                   "need be. Layers that are already set are kept. Set TELEM_JOB as well, "
-                   "and the processes can be read as one, also after they have ended.",
+    .description = "Prints the variables with which 'telem run' loads the adapters, and by which "
+                   "the Rust crate finds the library, for programs that something else starts. "
+                   "Each line is VARIABLE=value, quoted for a shell if need be. Layers that are "
+                   "already set are kept. Set TELEM_JOB as well, and the processes can be read as "
+                   "one, also after they have ended.",
     .options = (const struct command_option[]){ADAPTERS_OPTION, {0}},
     .examples =
         (const struct command_example[]){

@@ -2,6 +2,7 @@
 
 #include "cli/message.h"
 #include "cli/output.h"
+#include "gate/sample_file.h"
 
 static bool read_threshold(const char *word, double *threshold)
 {
@@ -22,30 +23,43 @@ static bool read_threshold(const char *word, double *threshold)
     return true;
 }
 
+/* The bit of the extra whose name is the first `length` bytes of `word`, or 0. */
+static unsigned find_extra(const char *word, size_t length)
+{
+    static const char *const names[] = {"tails", "gauges", "ops", "rows"};
+
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strlen(names[i]) == length && strncmp(names[i], word, length) == 0)
+            return 1U << i;
+    return 0;
+}
+
+static bool read_extra_list(const char *list, unsigned *extras)
+{
+    const char *word = list;
+
+    for (;;) {
+        size_t length = strcspn(word, ",");
+        unsigned extra = find_extra(word, length);
+
+        if (!extra)
+            return refuse("--judge '%s': expected " JUDGE_CHOICES ", or several with commas", list);
+        *extras |= extra;
+        if (word[length] == '\0')
+            return true;
+        word += length + 1;
+    }
+}
+
 /* --judge may be repeated, and each may list several with commas. */
 static bool read_extras(const struct arguments *arguments, unsigned *extras)
 {
-    static const char *const names[] = {"tails", "gauges", "ops", "rows"};
-    enum { NAME_COUNT = sizeof names / sizeof *names };
     size_t count;
-    const char *const *words = option_values(arguments, "judge", &count);
+    const char *const *lists = option_values(arguments, "judge", &count);
 
-    for (size_t i = 0; i < count; i++) {
-        for (const char *at = words[i];; at++) {
-            size_t length = strcspn(at, ",");
-            size_t which = 0;
-
-            while (which < NAME_COUNT &&
-                   (strlen(names[which]) != length || strncmp(names[which], at, length) != 0))
-                which++;
-            if (which == NAME_COUNT)
-                return !fail("--judge '%s': expected " JUDGE_CHOICES ", or several with commas",
-                             words[i]);
-            *extras |= 1U << which;
-            if (!*(at += length))
-                break;
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        if (!read_extra_list(lists[i], extras))
+            return false;
     return true;
 }
 
@@ -61,6 +75,7 @@ bool read_comparison_options(const struct arguments *arguments, struct compariso
         .format = VERDICT_TEXT,
         .all = option_given(arguments, "all")};
     selection->counts_only = option_given(arguments, "counts-only");
+    selection->totals_only = option_given(arguments, "totals");
     selection->filters = option_values(arguments, "filter", &selection->filter_count);
     selection->ignores = option_values(arguments, "ignore", &selection->ignore_count);
     return option_choice(arguments, "format", &request->format) &&
@@ -99,6 +114,15 @@ bool remark_if_incomplete(const struct suite *suite)
         remark("%s", causes.data);
     text_free(&causes);
     return sample;
+}
+
+bool check_names_differ(const struct suite *suite)
+{
+    FOR_EACH_BENCHMARK (samples, suite)
+        if (samples->shares_name)
+            return refuse("several benchmarks have the name '%s'; rename them",
+                          samples->benchmark ? samples->benchmark : "");
+    return true;
 }
 
 struct sample sample_of_job(const struct job_result *result)

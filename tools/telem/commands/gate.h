@@ -2,7 +2,7 @@
 #ifndef COMMANDS_GATE_H
 #define COMMANDS_GATE_H
 
-#include "cli/command.h"
+#include "cli/arguments.h"
 #include "gate/print.h"
 #include "job/job.h"
 
@@ -17,6 +17,7 @@
     REPORT_OPTIONS,                                                                                \
     {"threshold", 0, "PERCENT", "the least change of a tested figure that matters; default: 5"},   \
     {"counts-only", 0, NULL, "leave out times and peak memory"},                                   \
+    {"totals", 0, NULL, "judge all kernels together, in all and by span, and none singly"},        \
     {"judge", 0, JUDGE_CHOICES, "also fail on p99, gauges, ops, or rows by span and shape"},       \
     {"filter", 0, "GLOB", "only figures whose name, spelling or benchmark matches; repeatable"},   \
     {"ignore", 0, "GLOB", "leave out figures that match; may be repeated"},                        \
@@ -37,6 +38,9 @@ bool load_samples(struct suite *suite, const char *path, int fd);
 
 /* Says why a sample is incomplete, and returns whether one is. */
 bool remark_if_incomplete(const struct suite *suite);
+
+/* Refuses a suite in which two benchmarks have one name. */
+bool check_names_differ(const struct suite *suite);
 
 /* Takes the result's snapshot over. */
 struct sample sample_of_job(const struct job_result *result);

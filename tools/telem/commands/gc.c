@@ -1,6 +1,6 @@
 #include <telemetry/reader.h>
 
-#include "cli/command.h"
+#include "cli/arguments.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "text/units.h"
@@ -29,8 +29,9 @@ const struct command command_gc = {
     .usage = "",
     .description =
         "Removes the segments of processes that have exited or died, with their windows. "
-        "It spares running processes, jobs that still run, and files that are not "
-        "libtelemetry's.",
+        "In a job that still runs, it folds the older ended members into one sum, so that no "
+        "figure "
+        "changes. It spares running processes, and files that are not libtelemetry's.",
     .examples =
         (const struct command_example[]){
             {"telem gc", "Give back the shared memory that crashed programs hold."},

@@ -8,7 +8,9 @@
 
 static int list(const struct arguments *arguments)
 {
-    telem_reader *reader = attach_target(NULL, TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY);
+    const char *target = arguments->operands[0];
+    telem_reader *reader =
+        attach_target(target, target ? 0 : TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY);
     struct style style = style_of(STDOUT_FILENO);
     struct text text = {0};
 
@@ -28,9 +30,9 @@ static int list(const struct arguments *arguments)
 const struct command command_list = {
     .name = "list",
     .summary = "show the segments and the state of their processes",
-    .usage = "[OPTION]...",
-    .description =
-        "Shows every segment, oldest first; those that have a rank follow, by job and rank.",
+    .usage = "[TARGET] [OPTION]...",
+    .description = "Shows every segment, or those of TARGET, oldest first; those that have a rank "
+                   "follow, by job and rank.",
     .options =
         (const struct command_option[]){
             {"json", 0, NULL, "print one line of JSON, which has the segments' paths too"},
@@ -40,9 +42,11 @@ const struct command command_list = {
     .examples =
         (const struct command_example[]){
             {"telem list", "See what there is to read."},
+            {"telem list /shared/run42/", "See the ranks and hosts in a folder of copies."},
             {"TELEM_DIR=/run/telemetry telem list --json", "The same in another directory."},
             {0},
         },
     .columns = (const struct columns *const[]){&process_columns, NULL},
+    .max_operands = 1,
     .run = list,
 };

@@ -1,10 +1,11 @@
 telem_sources += files(
   'bench.c',
+  'bench_side.c',
   'check.c',
   'compare.c',
-  'contender.c',
   'env.c',
   'gate.c',
+  'gate_source.c',
   'gc.c',
   'list.c',
   'report.c',

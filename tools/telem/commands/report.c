@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "report/print.h"
-#include "text/stall.h"
+#include "text/spread.h"
 
 static int run(const struct arguments *arguments)
 {
@@ -60,9 +60,11 @@ const struct command command_report = {
             {"telem report run.telem --json", "Report on a saved copy, for a script."},
             {0},
         },
-    .columns =
-        (const struct columns *const[]){&device_columns, &span_columns, &shape_columns,
-                                        &memory_columns, &busy_columns, &spread_columns, NULL},
+    .columns = (const struct columns *const[]){&device_columns, &span_columns, &shape_columns,
+                                               &memory_columns, &busy_columns, &open_site_columns,
+                                               &spread_columns, NULL},
     .max_operands = 1,
+    .takes_rank = true,
+    .judges_stalls = true,
     .run = run,
 };

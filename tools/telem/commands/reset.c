@@ -37,5 +37,6 @@ const struct command command_reset = {
         },
     .min_operands = 1,
     .max_operands = 1,
+    .takes_rank = true,
     .run = reset,
 };

@@ -1,6 +1,8 @@
 /* telem serve: the web dashboard and /metrics. */
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/select.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -24,7 +26,7 @@ static bool announce(const struct server *server, const char *target)
     if (!server->listener.loopback)
         remark("%s has no password: whoever can reach it can read every figure and name",
                server->listener.url);
-    if (target && !telem_reader_process(server->site.roster.reader, 0))
+    if (target && !telem_reader_process(server->site.follower.reader, 0))
         remark("no process matches '%s' yet; it will be shown once it starts", target);
     text_format(&line, "%s\n", server->listener.url);
     bool written = output_all(NULL, &line);
@@ -41,8 +43,9 @@ static bool serve_until_interrupted(struct server *server, const char *address, 
         !server_start(server))
         return false;
     /* The first period is short, so that there are rates at once. */
-    for (uint64_t rest_ns = NS_PER_SECOND / 4; interrupt_sleep_until(clock_now_ns() + rest_ns);)
-        rest_ns = site_refresh(&server->site);
+    uint64_t due_ns = clock_now_ns() + NS_PER_SECOND / 4;
+    while (interrupt_sleep_until(due_ns))
+        due_ns = site_refresh(&server->site);
     server_stop(server);
     return true;
 }
@@ -52,12 +55,14 @@ static int run(const struct arguments *arguments)
     const char *address = option_value(arguments, "listen");
     const char *target = arguments->operands[0];
     struct server server = {
-        .site = {.roster = {.keep_ns = HISTORY_NS, .history_bytes = HISTORY_BYTES},
+        .site = {.follower.ended_flags = TELEM_TAKE_NO_EVENTS,
+                 .histories = {.keep_ns = HISTORY_NS, .most_bytes = HISTORY_BYTES},
                  .linger_ns = DEFAULT_LINGER_NS,
                  .max_series = PROMETHEUS_DEFAULT_MAX_SERIES,
-                 .roster_lock = PTHREAD_MUTEX_INITIALIZER,
+                 .figures_lock = PTHREAD_MUTEX_INITIALIZER,
                  .rings_lock = PTHREAD_MUTEX_INITIALIZER},
         .idle_seconds = SERVER_IDLE_SECONDS,
+        .all_users = option_given(arguments, "all-users"),
     };
     struct rlimit files;
 
@@ -65,15 +70,23 @@ static int run(const struct arguments *arguments)
         !option_choices(arguments, "by", &server.site.by) ||
         !option_integer(arguments, "max-series", 1, INT32_MAX, &server.site.max_series))
         return STATUS_ERROR;
-    if (server.site.linger_ns > server.site.roster.keep_ns)
-        server.site.roster.keep_ns = server.site.linger_ns;
+    server.site.by = prometheus_choices(server.site.by);
+    server.site.follower.keep_ns =
+        server.site.linger_ns > HISTORY_NS ? server.site.linger_ns : HISTORY_NS;
     memory_retain_freed();
     /* Only with select() does libmicrohttpd let connections past the limit wait. */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur > FD_SETSIZE)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){FD_SETSIZE, files.rlim_max});
-    server.site.roster.reader = attach_ranked(arguments, target, ATTACH_FLAGS);
-    if (!server.site.roster.reader)
+    bool is_piped = target && strcmp(target, "-") == 0 && !isatty(STDIN_FILENO);
+
+    if (is_piped && !attach_keep_input())
         return STATUS_ERROR;
+    server.site.follower.reader =
+        attach_ranked(arguments, target, ATTACH_FLAGS | TELEM_ATTACH_FOLLOW);
+    if (!server.site.follower.reader)
+        return STATUS_ERROR;
+    if (is_piped)
+        lseek(STDIN_FILENO, 0, SEEK_SET);
     server.site.rings = attach_ranked(arguments, target, ATTACH_FLAGS);
     bool served = server.site.rings &&
                   serve_until_interrupted(&server, address ? address : DEFAULT_ADDRESS, target);
@@ -90,12 +103,14 @@ const struct command command_serve = {
         "process's lifetime figures at /metrics. With no TARGET it shows every process. It follows "
         "processes as they start, end and restart, keeps three hours of their history, and no "
         "reset affects it.\n"
-        "It can change nothing, and has no password. From another machine, reach it through "
-        "ssh -L, or let it listen on a network that you trust.",
+        "It can change nothing, and has no password. On loopback it answers only its own user and "
+        "root. From another machine, reach it through ssh -L, or let it listen on a network that "
+        "you trust.",
     .options =
         (const struct command_option[]){
             {"listen", 0, "HOST:PORT",
              "where to listen; port 0 takes a free one (default " DEFAULT_ADDRESS ")"},
+            {"all-users", 0, NULL, "on loopback, answer the other users of this machine too"},
             {"linger", 0, "DURATION", "how long an ended process stays in /metrics (default 300s)"},
             {"max-series", 0, "N", "the most series of metrics in one scrape (default 100000)"},
             {PROMETHEUS_BY_OPTION},
@@ -109,5 +124,7 @@ const struct command command_serve = {
             {0},
         },
     .max_operands = 1,
+    .takes_rank = true,
+    .judges_stalls = true,
     .run = run,
 };

@@ -5,7 +5,7 @@
 #include "prometheus/prometheus.h"
 #include "snapshot/request.h"
 #include "text/metric_columns.h"
-#include "text/stall.h"
+#include "text/spread.h"
 
 static bool check_combination(const struct arguments *arguments)
 {
@@ -73,6 +73,9 @@ static bool read_request(const struct arguments *arguments, struct request *requ
         return !fail_usage(
             arguments,
             "--by rank labels a scrape, so it needs --prometheus; --rank N shows one rank");
+    if (by_is_chosen(request->by, TELEM_BY_SITE) && option_given(arguments, "prometheus"))
+        return !fail_usage(arguments, "a scrape has no rows by site, since each edit would make "
+                                      "new series; --json and --csv have them");
     if (request->benchmark && !*request->benchmark)
         return !fail_usage(arguments, "--benchmark needs a name that is not empty");
     for (size_t i = 0; i < request->context_count; i++)
@@ -102,8 +105,11 @@ static int snapshot(const struct arguments *arguments)
     if (!read_request(arguments, &request))
         return STATUS_ERROR;
 
-    telem_reader *reader = attach_ranked(
-        arguments, target, scrape && !target ? TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY : 0);
+    unsigned flags = request.every_ns ? TELEM_ATTACH_FOLLOW : 0;
+    if (scrape && !target)
+        flags = TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY;
+
+    telem_reader *reader = attach_ranked(arguments, target, flags);
     if (!reader)
         return STATUS_ERROR;
 
@@ -129,8 +135,9 @@ const struct command command_snapshot = {
             {"filter", 0, "GLOB", "show only names that match; may be repeated; not with --reset"},
             {"every", 0, "DURATION",
              "repeat, as in 500ms or 2s, until interrupted or the target has ended"},
-            {"by", 0, "span|shape|rank",
-             "also show each metric's rows by span or by shape, which JSON always has; rank adds "
+            {"by", 0, BY_CHOICES,
+             "also show each metric's rows by span, shape or site, which JSON always has; rank "
+             "adds "
              "that label to a scrape; may be repeated"},
             {WHOLE_NAMES_OPTION},
             {"json", 0, NULL, "print one line of snapshot JSON, which has every launch"},
@@ -158,5 +165,7 @@ const struct command command_snapshot = {
     .columns =
         (const struct columns *const[]){&device_columns, &metric_columns, &spread_columns, NULL},
     .max_operands = 1,
+    .takes_rank = true,
+    .judges_stalls = true,
     .run = snapshot,
 };

@@ -17,9 +17,9 @@ static uint64_t next_refresh_ns(const struct view *view, uint64_t refreshes)
     bool hurry = refreshes == 0 && view->interval_ns > FIRST_INTERVAL_NS;
     uint64_t wait_ns = hurry ? FIRST_INTERVAL_NS : view->interval_ns;
 
-    return view->paused || wait_ns > UINT64_MAX - view->roster.read_ns
+    return view->paused || wait_ns > UINT64_MAX - view->follower.read_ns
                ? UINT64_MAX
-               : view->roster.read_ns + wait_ns;
+               : view->follower.read_ns + wait_ns;
 }
 
 static void say_if_new(const char *message, const struct text *said, struct text *saying)
@@ -32,14 +32,14 @@ static void say_if_new(const char *message, const struct text *said, struct text
 }
 
 /* `said` holds what the refresh before had to say, which is not repeated. */
-static void print_new_remarks(const struct roster *roster, struct text *said)
+static void print_new_remarks(const struct follower *follower, struct text *said)
 {
     struct text saying = {0};
     const telem_remark *next;
 
-    for (size_t i = 0; (next = telem_reader_remark(roster->reader, i)); i++)
+    for (size_t i = 0; (next = telem_reader_remark(follower->reader, i)); i++)
         say_if_new(next->message, said, &saying);
-    say_if_new(roster->failure.code ? roster->failure.message : NULL, said, &saying);
+    say_if_new(follower->failure.code ? follower->failure.message : NULL, said, &saying);
     text_free(said);
     *said = saying;
 }
@@ -52,18 +52,18 @@ static int print_frames(struct view *view, uint64_t count)
     bool written = output_open(&output, NULL);
 
     interrupt_catch();
-    for (size_t i = 0; telem_reader_remark(view->roster.reader, i); i++)
-        text_add(&said, telem_reader_remark(view->roster.reader, i)->message);
+    for (size_t i = 0; telem_reader_remark(view->follower.reader, i); i++)
+        text_add(&said, telem_reader_remark(view->follower.reader, i)->message);
     for (uint64_t done = 0;
          written && done < count && interrupt_sleep_until(next_refresh_ns(view, done)); done++) {
         view_refresh(view);
-        print_new_remarks(&view->roster, &said);
+        print_new_remarks(&view->follower, &said);
         frame_plain(&text, view);
         written = output_write(&output, &text);
     }
     text_free(&text);
     text_free(&said);
-    return output_close(&output) && !view->roster.failure.code ? STATUS_OK : STATUS_ERROR;
+    return output_close(&output) && !view->follower.failure.code ? STATUS_OK : STATUS_ERROR;
 }
 
 static bool handle_keys(struct view *view, size_t page)
@@ -103,7 +103,7 @@ static int show_frames(struct view *view, uint64_t count)
 
 static int top(const struct arguments *arguments)
 {
-    struct view view = {.roster.keep_ns = LINGER_NS,
+    struct view view = {.follower.keep_ns = LINGER_NS,
                         .choice.rank = TELEM_UNKNOWN,
                         .arrangement.spell = name_metric,
                         .target = arguments->operands[0],
@@ -116,12 +116,16 @@ static int top(const struct arguments *arguments)
         !option_integer(arguments, "count", 1, UINT64_MAX, &count) ||
         !option_choice(arguments, "sort", &sort))
         return STATUS_ERROR;
-    view.roster.reader = attach_ranked(arguments, view.target,
-                                       view.target ? 0 : TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY);
-    if (!view.roster.reader)
+
+    unsigned flags = TELEM_ATTACH_FOLLOW | (view.target ? 0 : TELEM_ATTACH_ALL);
+    /* A job's first copy comes some time after its folder. */
+    if (!view.target || attach_is_folder(view.target))
+        flags |= TELEM_ATTACH_EMPTY;
+    view.follower.reader = attach_ranked(arguments, view.target, flags);
+    if (!view.follower.reader)
         return STATUS_ERROR;
     view.arrangement.sort = (enum sort)sort;
-    view.choice.past = option_given(arguments, "ended");
+    view.choice.ended_runs = option_given(arguments, "ended");
     if (option_given(arguments, "filter"))
         text_add(&view.filter, option_value(arguments, "filter"));
     view_refresh(&view);
@@ -137,7 +141,8 @@ const struct command command_top = {
     .usage = "[TARGET] [OPTION]...",
     .description =
         "Lists the processes with their state and last activity, and shows the counters, gauges, "
-        "timers, kernels, latest launches and open spans of one of them or of all summed. With no "
+        "timers, kernels, latest launches and the tree of spans of one of them or of all summed. "
+        "With no "
         "TARGET it shows every process. It follows them as they start, end and restart, and no "
         "reset moves it.\nPress ? for the keys, and q to quit.",
     .options =
@@ -157,5 +162,7 @@ const struct command command_top = {
             {0},
         },
     .max_operands = 1,
+    .takes_rank = true,
+    .judges_stalls = true,
     .run = top,
 };

@@ -16,14 +16,27 @@ static bool until_ended_or_interrupted(void *context, bool running)
     return running && interrupt_sleep_until(0);
 }
 
+static bool has_renewed_copy(const telem_reader *reader)
+{
+    const telem_process *process;
+
+    for (size_t i = 0; (process = telem_reader_process(reader, i)); i++) {
+        if (process->joined.renewal_ns || process->joined.stale)
+            return true;
+    }
+    return false;
+}
+
 static int export_to(struct output *output, telem_reader *reader,
                      const struct trace_options *options)
 {
     const char *name = output->path ? output->path : "standard output";
-    FILE *file = output_stream(output);
     struct trace_totals totals;
     telem_error error;
 
+    output->streamed = options->keep_following != NULL;
+
+    FILE *file = output_stream(output);
     if (!file)
         return STATUS_ERROR;
     /* The exporter writes in large pieces, each of which would fill a pipe of the usual size. */
@@ -31,11 +44,18 @@ static int export_to(struct output *output, telem_reader *reader,
     (void)fcntl(output->fd, F_SETPIPE_SZ, PIPE_BYTES);
 
     int status = trace_write(reader, file, options, &totals, &error);
+    if (status < 0)
+        output_abandon(output);
     if (status < 0 && ferror(file))
         return fail("cannot write to %s: %s", name, strerror(-status));
     if (status < 0)
         return fail("%s", error.message);
-    if (totals.lost)
+    trace_remark_on_folded(&totals);
+    if (totals.lost && has_renewed_copy(reader))
+        remark("%s records are missing, since only a host's last copy has whole rings; before "
+               "that, run 'telem trace' on the host",
+               units_count(totals.lost).text);
+    else if (totals.lost)
         remark("%s records left the rings before they were read; raise TELEM_RECORD_RING_BYTES or "
                "TELEM_LAUNCH_RING_BYTES%s",
                units_count(totals.lost).text, options->keep_following ? "" : ", or use --follow");
@@ -59,7 +79,8 @@ static int run(const struct arguments *arguments)
         interrupt_catch();
     }
 
-    telem_reader *reader = attach_ranked(arguments, arguments->operands[0], 0);
+    telem_reader *reader = attach_ranked(arguments, arguments->operands[0],
+                                         options.keep_following ? TELEM_ATTACH_FOLLOW : 0);
     if (!reader)
         return STATUS_ERROR;
 
@@ -97,5 +118,6 @@ const struct command command_trace = {
             {0},
         },
     .max_operands = 1,
+    .takes_rank = true,
     .run = run,
 };

@@ -1,5 +1,6 @@
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -25,8 +26,8 @@ struct watch {
     bool once;
 
     struct budget rules;
-    struct rule_standing *standings; /* one for each rule */
-    pid_t *children;                 /* likewise */
+    struct rule_state *states; /* one for each rule */
+    pid_t *children;           /* likewise */
     struct intervals intervals;
     telem_error trouble; /* the last, which is not said again */
 };
@@ -46,17 +47,18 @@ static int report(struct watch *watch, const telem_snapshot *interval, bool brea
     struct text file = {0};
     struct text out = {0};
     bool saved = breach && watch->folder &&
-                 copies_save(watch->folder, watch->keep, watch->intervals.reader, &file);
+                 copies_save(watch->folder, watch->keep, watch->intervals.follower.reader, &file);
 
     for (size_t i = 0; i < watch->rules.rule_count; i++)
-        watch_print_change(&out, &style, &watch->standings[i], interval);
+        watch_print_change(&out, &style, &watch->states[i], interval);
     if (breach) {
-        struct ranks ranks = intervals_stall(&watch->intervals);
+        struct verdicts verdicts = intervals_verdicts(&watch->intervals);
 
         text_add_char(&out, '\n');
-        snapshot_text_with(&out, interval, &(struct snapshot_extras){.ranks = &ranks}, &style);
+        snapshot_text_with(&out, interval, &(struct snapshot_extras){.verdicts = &verdicts},
+                           &style);
         text_add_char(&out, '\n');
-        ranks_free(&ranks);
+        verdicts_free(&verdicts);
     }
     if (saved) {
         watch_print_event(&out, &style, COLOUR_NONE, "saved");
@@ -66,14 +68,23 @@ static int report(struct watch *watch, const telem_snapshot *interval, bool brea
 
     bool printed = print(&out);
     for (size_t i = 0; watch->command && i < watch->rules.rule_count; i++) {
-        if (watch->standings[i].change == CHANGE_BREACH)
-            action_start(&watch->children[i], watch->command, &watch->standings[i].ruling,
+        if (watch->states[i].change == CHANGE_BREACH)
+            action_start(&watch->children[i], watch->command, &watch->states[i].ruling,
                          text_string(&file), watch->target);
         else
             action_reap(&watch->children[i], watch->command[0], false);
     }
     text_free(&file);
     return breach && watch->once ? STATUS_CHECK_FAILED : printed ? GO_ON : STATUS_ERROR;
+}
+
+static uint64_t stalled_ns(const struct watch *watch)
+{
+    struct verdicts verdicts = intervals_verdicts(&watch->intervals);
+    uint64_t longest_ns = verdicts_stalled_ns(&verdicts);
+
+    verdicts_free(&verdicts);
+    return longest_ns;
 }
 
 /* Takes the snapshot over. */
@@ -84,12 +95,16 @@ static int judge(struct watch *watch, telem_snapshot *snapshot)
     bool breach = false;
     int status = GO_ON;
 
+    interval.is_interval = true;
+    if (budget_asks_for_stall(&watch->rules))
+        interval.stalled_ns = stalled_ns(watch);
+    sample_set_ranks(&interval, watch->intervals.ranks);
     for (size_t i = 0; status == GO_ON && i < watch->rules.rule_count; i++) {
         const struct rule *rule = &watch->rules.rules[i];
 
-        if (!standing_update(&watch->standings[i], rule, &interval, watch->intervals.whole, cause))
+        if (!rule_state_update(&watch->states[i], rule, &interval, watch->intervals.whole, cause))
             status = fail("%s:%zu: %s", watch->rules.name, rule->line, cause);
-        breach |= watch->standings[i].change == CHANGE_BREACH;
+        breach |= watch->states[i].change == CHANGE_BREACH;
     }
     if (status == GO_ON)
         status = report(watch, snapshot, breach);
@@ -101,9 +116,9 @@ static int judge(struct watch *watch, telem_snapshot *snapshot)
 static bool has_ended_for_good(const struct watch *watch)
 {
     const char *target = watch->target;
-    const telem_process *process = telem_reader_process(watch->intervals.reader, 0);
+    const telem_process *process = telem_reader_process(watch->intervals.follower.reader, 0);
 
-    if (watch->intervals.running || !process)
+    if (watch->intervals.running || !process || process->folded)
         return false;
     return strncmp(target, "pid:", 4) == 0 || strstr(target, process->id) ||
            (!target[strspn(target, "0123456789")] && strtoull(target, NULL, 10) == process->pid);
@@ -111,7 +126,7 @@ static bool has_ended_for_good(const struct watch *watch)
 
 static int look(struct watch *watch)
 {
-    bool first = !watch->intervals.earlier;
+    bool first = !watch->intervals.started;
     bool was_running = watch->intervals.running;
     const char *target = *watch->target ? watch->target : "every process";
     telem_snapshot *interval;
@@ -174,14 +189,23 @@ static bool read_rules(struct budget *rules, const char *path)
     return true;
 }
 
+static bool is_folder(const char *target)
+{
+    struct stat file;
+
+    return stat(target, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
 static bool attach(struct watch *watch, const struct arguments *arguments)
 {
-    telem_reader *reader = watch->intervals.reader =
-        attach_ranked(arguments, arguments->operands[1], TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY);
+    telem_reader *reader =
+        attach_ranked(arguments, arguments->operands[1],
+                      TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY | TELEM_ATTACH_FOLLOW);
     const telem_process *process = reader ? telem_reader_process(reader, 0) : NULL;
 
-    /* A segment's file is named after its id. */
-    if (process && !strstr(process->path, process->id))
+    watch->intervals = intervals_of(reader);
+    watch->intervals.by_rank = budget_is_by_rank(&watch->rules);
+    if (process && process->saved && !is_folder(watch->target))
         return !fail("%s is a saved copy, in which nothing happens; use 'telem check'",
                      watch->target);
     return reader != NULL;
@@ -204,11 +228,11 @@ static int run(const struct arguments *arguments)
         read_rules(&watch.rules, arguments->operands[0]) &&
         (!watch.command || action_check(watch.command[0])) && attach(&watch, arguments) &&
         (!watch.folder || copies_prepare(watch.folder))) {
-        watch.standings = memory_zeroed(watch.rules.rule_count, sizeof(*watch.standings));
+        watch.states = memory_zeroed(watch.rules.rule_count, sizeof(*watch.states));
         watch.children = memory_zeroed(watch.rules.rule_count, sizeof(*watch.children));
         status = keep_watch(&watch);
     }
-    free(watch.standings);
+    free(watch.states);
     free(watch.children);
     intervals_release(&watch.intervals);
     budget_release(&watch.rules);
@@ -223,12 +247,14 @@ const struct command command_watch = {
         "Judges the file RULES, in the language of 'telem check', on each interval of TARGET, or "
         "of every process. On a breach it saves TARGET with its rings, prints the rule and the "
         "interval's figures, and runs COMMAND, which finds the rule in TELEM_WATCH_RULE and the "
-        "saved copy in TELEM_WATCH_FILE. A breach is reported when it begins and when it clears.\n"
+        "saved copy in TELEM_WATCH_FILE. A breach is reported when it begins and when it clears. "
+        "The rule 'stalled() == 0' catches a hang in any program.\n"
         "It resets no window, waits for a TARGET that has yet to start, and follows restarts until "
         "it is interrupted.",
     .options =
         (const struct command_option[]){
-            {"every", 0, "DURATION", "the length of an interval; default: 1s"},
+            {"every", 0, "DURATION",
+             "the length of an interval; default: 1s; for a folder, at least one renewal"},
             {"save", 0, "DIR", "where a breach leaves a saved copy; made if missing"},
             {"keep", 0, "N", "keep the newest N copies in DIR; default: 20"},
             {"once", 0, NULL, "exit with status 1 after the first breach"},
@@ -244,5 +270,7 @@ const struct command command_watch = {
     .min_operands = 1,
     .max_operands = 2,
     .takes_program = true,
+    .takes_rank = true,
+    .judges_stalls = true,
     .run = run,
 };

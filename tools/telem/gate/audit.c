@@ -12,6 +12,7 @@ struct auditor {
     const struct scope *scope; /* of the last rule */
     struct list covered;       /* the samples of each benchmark in that scope */
     size_t missing;
+    bool allows_missing;
     char cause[CAUSE_SIZE];
 };
 
@@ -50,7 +51,7 @@ static struct audited *add_row(struct audit *audit, const struct rule *rule, con
     return row;
 }
 
-static void word(struct auditor *auditor, struct audited *row)
+static void explain_row(struct auditor *auditor, struct audited *row)
 {
     const struct ruling *ruling = &row->ruling;
 
@@ -62,46 +63,82 @@ static void word(struct auditor *auditor, struct audited *row)
         explain_total(&row->judged.explanation, &ruling->rule->terms[0], ruling->witness);
 }
 
+static void count_times(struct audit *audit, const struct ruling *ruling)
+{
+    if (ruling->method == RULING_BY_WORST)
+        return;
+    if (audit->fewest_times == 0 || ruling->sample_count < audit->fewest_times)
+        audit->fewest_times = ruling->sample_count;
+}
+
+static void add_flawed(struct audit *audit, const struct rule *rule, const struct samples *samples)
+{
+    struct audited *row = add_row(audit, rule, samples->benchmark);
+
+    row->ruling.cause = RULING_NO_VALUE;
+    row->judged.outcome = OUTCOME_UNDECIDED;
+    text_add(&row->note, samples->flaw);
+}
+
+static void add_unmatched_scope(struct audit *audit, const struct rule *rule)
+{
+    struct audited *row = add_row(audit, rule, NULL);
+
+    row->judged.outcome = OUTCOME_FAIL;
+    text_format(&row->note, "no benchmark matches [%s]", rule->scope->pattern);
+}
+
+/* Whether any sample of the suite knows a rule's names. Finding out looks at them all. */
+enum names { NAMES_NOT_LOOKED_UP, NAMES_KNOWN, NAMES_UNKNOWN };
+
 /*
  * Whether a benchmark lists a metric that it does not use depends on those that ran before it. So
- * a name that any sample knows is 0 where it is absent, and one that none knows fails once.
+ * a name that any sample knows is 0 where it is absent.
  */
+static bool judge_benchmark(struct auditor *auditor, struct ruling *ruling, const struct rule *rule,
+                            const struct samples *samples, enum names *names)
+{
+    if (auditor->allows_missing)
+        return ruling_make_from_zero(ruling, rule, samples->at, samples->count, auditor->cause);
+    if (!ruling_make(ruling, rule, samples->at, samples->count, auditor->cause))
+        return false;
+    if (ruling->cause != RULING_MISSING || !samples->benchmark)
+        return true;
+    if (*names == NAMES_NOT_LOOKED_UP)
+        *names = is_known_anywhere(auditor->audit->suite, rule) ? NAMES_KNOWN : NAMES_UNKNOWN;
+    if (*names == NAMES_UNKNOWN)
+        return true;
+    return ruling_make_from_zero(ruling, rule, samples->at, samples->count, auditor->cause);
+}
+
 static bool add_rule(struct auditor *auditor, const struct rule *rule)
 {
     struct audit *audit = auditor->audit;
-    size_t first = audit->rows.count;
-    bool looked = false;
-    bool is_known = false;
+    size_t rows_before = audit->rows.count;
+    enum names names = NAMES_NOT_LOOKED_UP;
 
+    if (auditor->covered.count == 0)
+        add_unmatched_scope(audit, rule);
     for (size_t i = 0; i < auditor->covered.count; i++) {
         const struct samples *samples = auditor->covered.at[i];
         bool is_last = i + 1 == auditor->covered.count;
+        bool is_last_chance = is_last && audit->rows.count == rows_before;
         struct ruling ruling;
 
-        if (samples->failure) {
-            struct audited *row = add_row(audit, rule, samples->benchmark);
-
-            row->ruling.cause = RULING_NO_VALUE;
-            row->judged.outcome = OUTCOME_UNDECIDED;
-            text_format(&row->note, "a run failed: %s", samples->failure);
+        if (samples->flaw) {
+            add_flawed(audit, rule, samples);
             continue;
         }
-        if (!ruling_make(&ruling, rule, samples->at, samples->count, auditor->cause))
+        if (!judge_benchmark(auditor, &ruling, rule, samples, &names))
             return false;
-        if (ruling.cause == RULING_MISSING && samples->benchmark) {
-            is_known = looked ? is_known : is_known_anywhere(audit->suite, rule);
-            looked = true;
-            if (is_known &&
-                !ruling_make_from_zero(&ruling, rule, samples->at, samples->count, auditor->cause))
-                return false;
-        }
-
-        bool unknown = ruling.cause == RULING_MISSING && samples->benchmark && !is_known;
-
         /* A mean of nothing, or 0 / 0: the rule is about other benchmarks. */
-        if (ruling.cause == RULING_NO_VALUE && ruling.idle &&
-            (!is_last || audit->rows.count > first))
+        if (ruling.cause == RULING_NO_VALUE && ruling.idle && !is_last_chance)
             continue;
+
+        /* A name that no sample knows fails once, for all benchmarks. */
+        bool unknown =
+            ruling.cause == RULING_MISSING && samples->benchmark && names == NAMES_UNKNOWN;
+
         if (unknown && !is_last)
             continue;
 
@@ -109,13 +146,8 @@ static bool add_rule(struct auditor *auditor, const struct rule *rule)
         struct audited *row = add_row(audit, rule, of_all ? NULL : samples->benchmark);
 
         row->ruling = ruling;
-        word(auditor, row);
-    }
-    if (auditor->covered.count == 0) {
-        struct audited *row = add_row(audit, rule, NULL);
-
-        row->judged.outcome = OUTCOME_FAIL;
-        text_format(&row->note, "no benchmark matches [%s]", rule->scope->pattern);
+        count_times(audit, &ruling);
+        explain_row(auditor, row);
     }
     return true;
 }
@@ -140,9 +172,9 @@ static int worst_first(const void *left, const void *right)
 }
 
 bool audit_make(struct audit *audit, const struct budget *budget, const struct suite *suite,
-                telem_error *error)
+                bool allows_missing, telem_error *error)
 {
-    struct auditor auditor = {.audit = audit};
+    struct auditor auditor = {.audit = audit, .allows_missing = allows_missing};
     bool made = true;
 
     *audit = (struct audit){.suite = suite, .incomplete = suite_incomplete(suite)};

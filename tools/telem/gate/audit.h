@@ -16,12 +16,13 @@ struct audit {
     const struct sample *incomplete;
     struct list rows; /* of struct audited, one for each rule and benchmark */
     size_t totals[OUTCOME_COUNT];
+    size_t fewest_times; /* the fewest samples behind a rule on a time; 0 with no such rule */
     enum outcome outcome;
 };
 
 /* Fails if a limit's unit does not suit its metric. Release the audit either way. */
 bool audit_make(struct audit *audit, const struct budget *budget, const struct suite *suite,
-                telem_error *error);
+                bool allows_missing, telem_error *error);
 void audit_release(struct audit *audit);
 
 struct draft_rule {

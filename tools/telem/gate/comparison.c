@@ -3,10 +3,12 @@
 #include <math.h>
 
 #include "gate/explanation.h"
-#include "gate/sequential.h"
+#include "model/torch.h"
 
 /* Where no count has varied, one is taken for exact once it has repeated so often. */
 enum { LEAST_PAIRS = 3 };
+/* What happens in one run of eight is among so many pairs 99 times in 100. */
+enum { PAIRS_FOR_A_PASS = 35 };
 /* That a count which varies stays constant on each side, and so fails as an exact one. */
 #define LOOKS_EXACT_RISK 0.002
 
@@ -21,10 +23,12 @@ struct work {
 
 static struct difference *add(struct comparison *comparison, struct difference difference)
 {
-    difference.place = comparison->differences.count;
-    list_add(&comparison->differences,
-             memcpy(memory_zeroed(1, sizeof difference), &difference, sizeof difference));
-    return comparison->differences.at[difference.place];
+    struct difference *kept = memory_zeroed(1, sizeof *kept);
+
+    *kept = difference;
+    kept->place = comparison->differences.count;
+    list_add(&comparison->differences, kept);
+    return kept;
 }
 
 /* Whether the series says nothing, or nothing that the count of the same timer has not said. */
@@ -35,6 +39,8 @@ static bool is_moot(const struct series *series, const struct difference *last)
 
     if ((figure_is_of_run(&series->figure) || series->row) && (!base->present || !next->present))
         return true;
+    if (series->extra == EXTRA_TOTALS)
+        return base->count == 0 && !base->lacks_rows;
     if (series->extra == EXTRA_GAUGES)
         return base->count == 0 && (base->present || next->count == 0);
     if (series->figure.kind <= FIGURE_COUNT)
@@ -43,16 +49,54 @@ static bool is_moot(const struct series *series, const struct difference *last)
            (last && last->series->metric == series->metric && series_has_vanished(last->series));
 }
 
+/* Where kernels may come and go, only their totals show that the new ones are worse. */
+static bool judges_totals(const struct comparison_options *options,
+                          const struct benchmark *benchmark)
+{
+    if (options->selection.totals_only)
+        return true;
+    return benchmark->kernels_replaced && options->allow_new && options->allow_vanished;
+}
+
+/* Why a figure of the adapter `torch` is only listed, or NULL if it is judged. */
+static const char *why_unjudged(const struct series *series)
+{
+    const struct samples *const *sides = series->benchmark->sides;
+    const telem_snapshot *next = sides[NEXT]->at->snapshot;
+    const struct figure *figure = &series->figure;
+    bool is_own_timer = series->metric && series->sides[BASE].present;
+
+    if (!torch_is_attached(sides[BASE]->at->snapshot) && !is_own_timer &&
+        (torch_feeds(next, figure->name) || torch_feeds(next, figure->span)))
+        return "BASE ran without the adapter torch";
+    return series->metric && torch_only_explains(series->metric) ? "never judged" : NULL;
+}
+
+static void add_listed(struct comparison *comparison, const struct series *series, const char *note)
+{
+    struct difference *difference = add(comparison, difference_of(series));
+
+    difference->finding = series->sides[BASE].present ? FINDING_SHOWN : FINDING_NEW;
+    difference->method = METHOD_EXACT;
+    difference->note = note;
+}
+
 static void add_figures(struct work *work, const struct benchmark *benchmark)
 {
     struct comparison *comparison = work->comparison;
     unsigned watched = ALWAYS_SHOWN & ~comparison->options->selection.extras;
     struct difference *last = NULL;
 
+    if (!judges_totals(comparison->options, benchmark))
+        watched |= EXTRA_TOTALS;
     for (size_t i = 0; i < benchmark->count; i++) {
         const struct series *series = comparison->series.chosen.at[benchmark->first + i];
+        const char *unjudged = why_unjudged(series);
 
-        if (series->extra & watched) {
+        if (unjudged) {
+            if (!series->extra && series->sides[NEXT].highest > 0)
+                add_listed(comparison, series, unjudged);
+        } else if (series->extra & watched) {
             list_add(&work->to_watch, series);
         } else if (!is_moot(series, last)) {
             last = add(comparison, difference_of(series));
@@ -66,7 +110,7 @@ static void add_figures(struct work *work, const struct benchmark *benchmark)
 /* Sets each sample of `side` against the first of the other. Two builds differ in some keys. */
 static void add_mismatches(struct keyed *mismatches, const struct benchmark *benchmark, size_t side)
 {
-    static const char *const expected[] = {"command", "commit", "date"};
+    static const char *const expected[] = {"command", "commit", "date", "executable", "namesake"};
     const struct samples *samples = benchmark->sides[side];
     const telem_label *label;
 
@@ -90,6 +134,14 @@ static void add_mismatches(struct keyed *mismatches, const struct benchmark *ben
     }
 }
 
+/* Neither its name nor any of its figures matches a --filter. */
+static bool is_filtered_out(const struct benchmark *benchmark, const struct selection *selection)
+{
+    if (selection->filter_count == 0 || benchmark->count > 0)
+        return false;
+    return !name_matches(benchmark->name, selection->filters, selection->filter_count);
+}
+
 static void add_benchmark(struct work *work, const struct benchmark *benchmark)
 {
     const struct comparison_options *options = work->comparison->options;
@@ -99,16 +151,19 @@ static void add_benchmark(struct work *work, const struct benchmark *benchmark)
     struct difference whole = difference_of(NULL);
 
     whole.judged = (struct judged){.changes_suite = true, .benchmark = benchmark->name};
-    whole.note = next && next->failure ? next->failure : base ? base->failure : NULL;
+    if (next && next->flaw)
+        whole.note = next->flaw;
+    else if (base)
+        whole.note = base->flaw;
     if (base && next && !whole.note) {
         add_figures(work, benchmark);
         add_mismatches(&work->comparison->mismatches, benchmark, BASE);
         add_mismatches(&work->comparison->mismatches, benchmark, NEXT);
         return;
     }
-    if (name_matches(benchmark->name, selection->ignores, selection->ignore_count) ||
-        (selection->filter_count && !benchmark->count && !whole.note &&
-         !name_matches(benchmark->name, selection->filters, selection->filter_count)))
+    if (name_matches(benchmark->name, selection->ignores, selection->ignore_count))
+        return;
+    if (!whole.note && is_filtered_out(benchmark, selection))
         return;
     if (!next) {
         whole.finding = FINDING_VANISHED;
@@ -161,8 +216,12 @@ static void add_watched(struct work *work)
         struct difference difference = difference_of(series);
 
         keyed_bytes(&failed, (const void *)&series->metric, sizeof(void *));
-        if (!(keyed_find(&failed) && series->extra == EXTRA_TAILS) &&
-            difference_watch(&work->judge, &difference, work->to_watch.count))
+
+        bool mean_failed = keyed_find(&failed) != NULL;
+
+        if (mean_failed && series->extra == EXTRA_TAILS)
+            continue;
+        if (difference_watch(&work->judge, &difference, work->to_watch.count))
             add(work->comparison, difference);
     }
     keyed_free(&failed, NULL);
@@ -193,6 +252,8 @@ static void weigh_doubt(struct comparison *comparison, const struct difference *
 {
     const struct side *sides = difference->series->sides;
 
+    if (difference->series->noisy && !comparison->options->pairs)
+        comparison->unseen_rate = fmax(comparison->unseen_rate, rarest_seen(sides[NEXT].count));
     if (!difference->series->noisy || difference->judged.outcome == OUTCOME_FAIL ||
         difference->finding == FINDING_TOO_FEW_SAMPLES || isnan(difference->unseen))
         return;
@@ -241,6 +302,8 @@ struct comparison comparison_make(struct suite *base, struct suite *next,
     struct comparison comparison = {.suites = {base, next},
                                     .options = options,
                                     .incomplete = {suite_incomplete(base), suite_incomplete(next)},
+                                    .unseen_rate =
+                                        options->pairs ? rarest_seen(options->pairs) : NAN,
                                     .series = series_collect(base, next, &selection)};
     struct work work = {
         .comparison = &comparison,
@@ -281,9 +344,15 @@ bool comparison_wants_more(const struct comparison *comparison)
 {
     size_t open = comparison->tally[OUTCOME_UNDECIDED][FINDING_OPEN];
 
-    return comparison->options->pairs < least_pairs(comparison) ||
-           (open && comparison->outcome != OUTCOME_FAIL && !comparison->incomplete[BASE] &&
-            !comparison->incomplete[NEXT]);
+    if (comparison->options->pairs < least_pairs(comparison))
+        return true;
+    /* More pairs cure neither. */
+    if (comparison->outcome == OUTCOME_FAIL || comparison->incomplete[BASE] ||
+        comparison->incomplete[NEXT])
+        return false;
+    if (comparison->outcome == OUTCOME_PASS)
+        return comparison->options->pairs < PAIRS_FOR_A_PASS;
+    return open > 0;
 }
 
 void comparison_release(struct comparison *comparison)

@@ -23,6 +23,7 @@ struct comparison {
     bool counts_lack_samples;
     /* The time that leaves most room for a slowdown that did not fail, or NULL. */
     const struct difference *vaguest;
+    double unseen_rate; /* the share of runs below which any change may have gone unseen, or NaN */
     size_t samples_to_settle; /* a side; 0 if no time is unsure, or nobody can say */
     size_t tally[OUTCOME_COUNT][FINDING_COUNT];
     size_t totals[OUTCOME_COUNT];
@@ -34,7 +35,7 @@ struct comparison comparison_make(struct suite *base, struct suite *next,
                                   const struct comparison_options *options);
 void comparison_release(struct comparison *comparison);
 
-/* Under `options->pairs`: whether more of them could still change the outcome for the better. */
+/* Under `options->pairs`: whether more of them could still change the outcome. */
 bool comparison_wants_more(const struct comparison *comparison);
 
 #endif

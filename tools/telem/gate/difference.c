@@ -3,10 +3,11 @@
 #include <math.h>
 
 #include "gate/iterations.h"
-#include "gate/sequential.h"
 
 /* With too few samples for a test, a figure that is not judged is shown from this change on. */
 #define PLAIN_TO_SEE 0.25
+/* The chance of a false alarm that the test of far values adds, as a share of FAMILY_ALPHA. */
+#define FAR_SHARE 0.02
 
 /* What the adapters have come to record unasked since 1.0. */
 static const char *const added_since_first_release[] = {"device_busy_ns", "driver_*", "submissions",
@@ -44,6 +45,7 @@ struct difference difference_of(const struct series *series)
                                     .worse = 1,
                                     .change = NAN,
                                     .interval = {NAN, NAN},
+                                    .mean = {NAN, {NAN, NAN}},
                                     .unseen = NAN,
                                     .error = NAN,
                                     .p = NAN,
@@ -51,10 +53,11 @@ struct difference difference_of(const struct series *series)
 
     if (series) {
         const struct side *sides = series->sides;
+        const struct side *newest = sides[NEXT].present ? &sides[NEXT] : &sides[BASE];
         long double from = sides[BASE].present ? sides[BASE].median : 0;
 
         difference.judged.benchmark = series->benchmark->name;
-        difference.worse = sides[sides[NEXT].present ? NEXT : BASE].higher_is_better ? -1 : 1;
+        difference.worse = newest->higher_is_better ? -1 : 1;
         difference.change = share(sides[NEXT].median - from, from);
     }
     return difference;
@@ -96,18 +99,24 @@ static bool units_differ(const struct series *series)
     return base.dimension != next.dimension && (base.value != 1 || next.value != 1);
 }
 
+static bool is_added_since_first_release(const struct figure *figure)
+{
+    size_t count = sizeof added_since_first_release / sizeof *added_since_first_release;
+
+    if (figure->of == TELEM_KIND_OP)
+        return true;
+    return figure->kind == FIGURE_VALUE &&
+           name_matches(figure->name, added_since_first_release, count);
+}
+
 static void judge_new(const struct judge *judge, struct difference *difference)
 {
     const struct series *series = difference->series;
+    bool is_harmless = series->sides[NEXT].highest == 0 || difference->worse < 0;
 
-    if (judge->base_is_first_release &&
-        (series->figure.of == TELEM_KIND_OP ||
-         (series->figure.kind == FIGURE_VALUE &&
-          name_matches(series->figure.name, added_since_first_release,
-                       sizeof added_since_first_release / sizeof *added_since_first_release))))
+    if (judge->base_is_first_release && is_added_since_first_release(&series->figure))
         difference->note = "the release that wrote BASE did not record it";
-    if (difference->note || judge->options->allow_new || series->sides[NEXT].highest == 0 ||
-        difference->worse < 0)
+    if (difference->note || judge->options->allow_new || is_harmless)
         conclude(difference, FINDING_NEW, OUTCOME_PASS);
     else
         conclude_worse(difference, FINDING_NEW, true);
@@ -128,6 +137,8 @@ static bool judge_values(struct difference *difference)
     enum fit fit = moves && !series->noisy ? iterations_fit(series) : FIT_NONE;
 
     difference->method = METHOD_EXACT;
+    if (sides[BASE].hidden && sides[NEXT].hidden)
+        difference->note = "without what mappings hide";
     if (units_differ(series))
         conclude(difference, FINDING_UNITS_DIFFER, OUTCOME_UNDECIDED);
     else if (sides[BASE].higher_is_better != sides[NEXT].higher_is_better &&
@@ -135,8 +146,12 @@ static bool judge_values(struct difference *difference)
         conclude(difference, FINDING_DIRECTIONS_DIFFER, OUTCOME_UNDECIDED);
     else if (sides[BASE].lacks_rows || sides[NEXT].lacks_rows)
         conclude(difference, FINDING_NO_ROWS, OUTCOME_UNDECIDED);
-    else if (series->row && series->row->is_null)
+    else if (series->row ? series->row->is_null : sides[NEXT].has_null_row)
         conclude(difference, FINDING_NULL_ROW, OUTCOME_UNDECIDED);
+    else if (series->extra == EXTRA_TOTALS && series->noisy && series->benchmark->loses_timing)
+        conclude(difference, FINDING_UNTIMED, OUTCOME_UNDECIDED);
+    else if (sides[NEXT].hidden && !sides[BASE].hidden && !(difference->change > 0))
+        conclude(difference, FINDING_HIDDEN, OUTCOME_UNDECIDED);
     else if (fit == FIT_CERTAIN)
         difference->note = "only the number of iterations differs";
     else if (fit == FIT_POSSIBLE && difference->change * difference->worse > 0)
@@ -154,6 +169,9 @@ bool difference_judge(const struct judge *judge, struct difference *difference)
 
     if (!series->sides[BASE].present)
         judge_new(judge, difference);
+    else if (series->extra == EXTRA_TOTALS &&
+             (series->sides[BASE].lacks_rows || series->sides[NEXT].lacks_rows))
+        conclude(difference, FINDING_NO_ROWS, OUTCOME_UNDECIDED);
     else if (series_has_vanished(series) && !judge->options->allow_vanished)
         conclude_worse(difference, FINDING_VANISHED, false);
     else if (series->sides[NEXT].count == 0)
@@ -185,14 +203,42 @@ static void bound_change(struct judge *judge, struct difference *difference, dou
     struct interval change = {expm1(shift.low), expm1(shift.high)};
 
     if (lowest > 0)
-        difference->error = (shift.high - shift.low) / (2 * INTERVAL_Z);
+        difference->error = fmax(difference->error, (shift.high - shift.low) / (2 * INTERVAL_Z));
     else
         change =
             (struct interval){fmax(lowest < 0 ? -INFINITY : -1, share(shift.low, base->median)),
                               share(shift.high, base->median)};
-    difference->unseen = difference->worse > 0 ? change.high : -change.low;
+    difference->unseen =
+        fmax(difference->worse > 0 ? change.high : -change.low, difference->mean.interval.high);
     if (known)
         difference->interval = change;
+}
+
+static void bound_mean(struct difference *difference, struct values from, struct values to)
+{
+    long double base = difference->series->sides[BASE].mean;
+    double error;
+    double rise = difference->worse * mean_shift(from, to, &error);
+    double margin = INTERVAL_Z * error;
+
+    difference->mean = (struct estimate){share(rise, base),
+                                         {share(rise - margin, base), share(rise + margin, base)}};
+    difference->far_p = far_values_p(from, to, difference->worse);
+    difference->error = share(error, base);
+}
+
+/* For a finding that the medians do not show. */
+static void show_means(struct difference *difference)
+{
+    const struct estimate *mean = &difference->mean;
+
+    difference->of_means = true;
+    difference->change = difference->worse * mean->value;
+    difference->interval = mean->interval;
+    if (difference->worse < 0)
+        difference->interval = (struct interval){-mean->interval.high, -mean->interval.low};
+    if (isinf(mean->value))
+        difference->interval = (struct interval){NAN, NAN};
 }
 
 static void count_worse_samples(struct difference *difference)
@@ -223,6 +269,7 @@ void difference_test_ranks(struct judge *judge, struct difference *difference)
     difference->p = difference->adjusted_p = difference->worse > 0 ? p_rise : p_fall;
     difference->p_better = difference->adjusted_p_better = difference->worse > 0 ? p_fall : p_rise;
     count_worse_samples(difference);
+    bound_mean(difference, from, to);
     bound_change(judge, difference, room);
     free(room);
 }
@@ -251,16 +298,39 @@ static void show_telling_p(struct difference *difference)
     }
 }
 
+/* Noise comes in bursts, so of a mean the whole interval must be past the threshold. */
+static void conclude_on_mean(const struct judge *judge, struct difference *difference, size_t tests)
+{
+    const struct side *base = &difference->series->sides[BASE];
+    double p = difference->far_p / FAR_SHARE;
+
+    if (is_significant(p * (double)tests) && matters(judge, difference->mean.interval.low)) {
+        conclude_worse(difference, FINDING_REGRESSED, difference->worse > 0);
+        difference->p = p;
+        difference->adjusted_p = p * (double)tests;
+        show_means(difference);
+    } else if (difference->judged.outcome == OUTCOME_PASS && base->lowest == base->highest &&
+               (!difference->series->noisy || base->highest == 0) &&
+               matters(judge, difference->mean.value)) {
+        conclude(difference, FINDING_NOW_AND_THEN, OUTCOME_UNDECIDED);
+        show_means(difference);
+    }
+}
+
 void difference_conclude(const struct judge *judge, struct difference *difference, size_t tests)
 {
     const struct series *series = difference->series;
     double worsening = worsening_of(difference);
     bool significant = is_significant(difference->adjusted_p);
 
-    if (significant && matters(judge, worsening))
+    if (significant && matters(judge, worsening)) {
         conclude_worse(difference, FINDING_REGRESSED, difference->worse > 0);
-    else if (!significant &&
-             !rank_test_can_decide(series->sides[BASE].count, series->sides[NEXT].count, tests))
+        if (difference->change == 0)
+            show_means(difference);
+        return;
+    }
+    if (!significant &&
+        !rank_test_can_decide(series->sides[BASE].count, series->sides[NEXT].count, tests))
         conclude(difference, FINDING_TOO_FEW_SAMPLES, OUTCOME_UNDECIDED);
     else if (series->noisy &&
              difference->unseen > 2 * fmax(judge->options->threshold, LEAST_THRESHOLD))
@@ -270,70 +340,91 @@ void difference_conclude(const struct judge *judge, struct difference *differenc
     else if (is_significant(difference->adjusted_p_better) && matters(judge, -worsening))
         conclude(difference, FINDING_IMPROVED, OUTCOME_PASS);
     show_telling_p(difference);
+    conclude_on_mean(judge, difference, tests);
 }
 
 /* Repetitions within one run share its luck, and so count as one. NaN if it has none. */
 static double mean_of_run(const struct side *side, size_t run, size_t runs)
 {
+    size_t first = run * side->sample_count / runs;
+    size_t end = (run + 1) * side->sample_count / runs;
     long double sum = 0;
     size_t known = 0;
 
-    for (size_t i = run * side->sample_count / runs; i < (run + 1) * side->sample_count / runs;
-         i++) {
-        sum += isnan(side->in_order[i]) ? 0 : side->in_order[i];
-        known += !isnan(side->in_order[i]);
+    for (size_t i = first; i < end; i++) {
+        if (!isnan(side->in_order[i])) {
+            sum += side->in_order[i];
+            known++;
+        }
     }
     return (double)(sum / known);
 }
 
-/* Where there is no logarithm, the difference over the mean size is much the same. */
-static double log_ratio(double from, double to)
+/* Looks at the pairs wherever the search did, and after the last. */
+static void replay_search(struct sequential *test, const struct side *sides, size_t pairs)
 {
-    if (from > 0 && to > 0)
-        return log(to / from);
-    return from == to ? 0 : 2 * (to - from) / (fabs(from) + fabs(to));
-}
-
-void difference_test_pairs(const struct judge *judge, struct difference *difference, size_t tests)
-{
-    const struct side *sides = difference->series->sides;
-    size_t pairs = judge->options->pairs;
-    double *changes = memory_zeroed(pairs, sizeof *changes);
-    double worse = difference->worse;
-    struct interval bounds;
-    size_t count = 0;
+    size_t next_look = 1;
 
     for (size_t i = 0; i < pairs; i++) {
-        changes[count] = worse * log_ratio(mean_of_run(&sides[BASE], i, pairs),
-                                           mean_of_run(&sides[NEXT], i, pairs));
-        count += !isnan(changes[count]);
+        double from = mean_of_run(&sides[BASE], i, pairs);
+        double to = mean_of_run(&sides[NEXT], i, pairs);
+
+        if (isnan(from) || isnan(to))
+            continue;
+        if (test->count == next_look) {
+            sequential_look(test);
+            next_look = sequential_next_look(test->count);
+        }
+        sequential_add(test, from, to);
     }
+    sequential_look(test);
+}
 
-    struct decision decision = sequential_decide(changes, count, judge->options->threshold, tests);
-    double estimate = sequential_estimate(changes, count, &bounds);
+static void estimate_from_pairs(struct difference *difference, const struct sequential *test)
+{
+    const struct side *sides = difference->series->sides;
+    struct estimate typical = sequential_typical(test);
+    struct interval bounds = typical.interval;
+    double worse = difference->worse;
 
-    difference->method = METHOD_PAIRS;
-    difference->p = decision.p;
-    difference->adjusted_p = fmin(1, decision.p * (double)tests);
-    difference->p_better = sequential_p_better(changes, count);
-    difference->adjusted_p_better = fmin(1, difference->p_better * (double)tests);
-    count_worse_samples(difference);
+    difference->mean = sequential_mean(test);
     if (sides[BASE].lowest > 0 && sides[NEXT].lowest > 0) {
-        difference->change = expm1(worse * estimate);
+        difference->change = expm1(worse * typical.value);
         difference->interval = (struct interval){expm1(worse > 0 ? bounds.low : -bounds.high),
                                                  expm1(worse > 0 ? bounds.high : -bounds.low)};
         difference->unseen = expm1(bounds.high);
     }
-    if (decision.outcome == OUTCOME_FAIL)
-        conclude_worse(difference, FINDING_REGRESSED, worse > 0);
-    else if (decision.outcome == OUTCOME_UNDECIDED)
+    difference->unseen = fmax(difference->unseen, difference->mean.interval.high);
+}
+
+void difference_test_pairs(const struct judge *judge, struct difference *difference, size_t tests)
+{
+    struct sequential test = {.threshold = judge->options->threshold,
+                              .tests = tests,
+                              .worse = difference->worse,
+                              .is_count = !difference->series->noisy};
+
+    replay_search(&test, difference->series->sides, judge->options->pairs);
+    difference->method = METHOD_PAIRS;
+    difference->p = test.p;
+    difference->adjusted_p = fmin(1, test.p * (double)tests);
+    difference->p_better = sequential_p_better(&test);
+    difference->adjusted_p_better = fmin(1, difference->p_better * (double)tests);
+    count_worse_samples(difference);
+    estimate_from_pairs(difference, &test);
+    if (test.outcome == OUTCOME_FAIL)
+        conclude_worse(difference, FINDING_REGRESSED, difference->worse > 0);
+    else if (test.outcome == OUTCOME_UNDECIDED)
         conclude(difference, FINDING_OPEN, OUTCOME_UNDECIDED);
     else if (is_significant(difference->p_better) && matters(judge, -worsening_of(difference)))
         conclude(difference, FINDING_IMPROVED, OUTCOME_PASS);
     else if (is_significant(difference->adjusted_p))
         conclude(difference, FINDING_BELOW_THRESHOLD, OUTCOME_PASS);
-    show_telling_p(difference);
-    free(changes);
+    if (test.outcome != OUTCOME_PASS && (test.mean_failed || test.median_passed))
+        show_means(difference);
+    else
+        show_telling_p(difference);
+    sequential_release(&test);
 }
 
 bool difference_watch(struct judge *judge, struct difference *difference, size_t watched)
@@ -342,9 +433,9 @@ bool difference_watch(struct judge *judge, struct difference *difference, size_t
     const struct side *sides = series->sides;
     double worsening = worsening_of(difference);
     bool is_worse = matters(judge, worsening);
+    bool is_sum = series->extra & (EXTRA_PRECISIONS | EXTRA_TOTALS);
 
-    if (!sides[BASE].count || !sides[NEXT].count || units_differ(series) ||
-        !(is_worse || series->extra == EXTRA_PRECISIONS))
+    if (!sides[BASE].count || !sides[NEXT].count || units_differ(series) || !(is_worse || is_sum))
         return false;
     difference->method = METHOD_EXACT;
     if (!is_constant(series)) {
@@ -359,8 +450,13 @@ bool difference_watch(struct judge *judge, struct difference *difference, size_t
         show_telling_p(difference);
     }
     conclude(difference, is_worse ? FINDING_WORSE : FINDING_SHOWN, OUTCOME_PASS);
-    difference->note = series->extra == EXTRA_TAILS    ? "fails with --judge tails"
-                       : series->extra == EXTRA_GAUGES ? "fails with --judge gauges"
-                                                       : "across precisions";
-    return is_worse || series->extra == EXTRA_PRECISIONS;
+    if (series->extra == EXTRA_TAILS)
+        difference->note = "fails with --judge tails";
+    else if (series->extra == EXTRA_GAUGES)
+        difference->note = "fails with --judge gauges";
+    else if (series->extra == EXTRA_TOTALS)
+        difference->note = "judged with --totals";
+    else
+        difference->note = "across precisions";
+    return is_worse || is_sum;
 }

@@ -2,8 +2,8 @@
 #ifndef GATE_DIFFERENCE_H
 #define GATE_DIFFERENCE_H
 
+#include "gate/sequential.h"
 #include "gate/series.h"
-#include "gate/statistics.h"
 
 #define DEFAULT_THRESHOLD 0.05
 
@@ -20,14 +20,17 @@ enum finding {
     FINDING_REGRESSED,
     FINDING_VANISHED,
     FINDING_NEW,
-    FINDING_RUN_FAILED,
+    FINDING_RUN_FAILED, /* or the samples have another flaw */
     FINDING_TOO_FEW_SAMPLES,
-    FINDING_OPEN, /* more pairs would decide it */
+    FINDING_OPEN,         /* more pairs would decide it */
+    FINDING_NOW_AND_THEN, /* constant in BASE and sometimes worse in NEW, perhaps by chance */
     FINDING_INCOMPLETE,
+    FINDING_HIDDEN,
     FINDING_SATURATED,
     FINDING_DIRECTIONS_DIFFER,
     FINDING_UNITS_DIFFER,
     FINDING_ITERATIONS_DIFFER,
+    FINDING_UNTIMED,
     FINDING_NO_ROWS,
     FINDING_NULL_ROW,
     FINDING_WORSE,  /* but not judged */
@@ -48,14 +51,17 @@ struct difference {
     size_t place;                /* among the differences, before they are sorted */
     enum finding finding;
     enum method method;
-    const char *note;     /* or NULL */
-    int worse;            /* +1 if more is worse, else -1 */
-    double change;        /* as a share of the base's median; infinite from zero */
-    size_t worse_samples; /* of a tested count: those of NEW that are worse than all of BASE */
+    const char *note; /* or NULL */
+    int worse;        /* +1 if more is worse, else -1 */
+    bool of_means;    /* the next two tell of the means, and not of the medians */
+    double change;    /* as a share of the base's; infinite from zero */
     struct interval interval;
-    double unseen; /* how much worse it may be, as a share */
-    double error;  /* the standard error of its logarithm */
-    double p;      /* for a change for the worse, unless it clearly is one for the better */
+    size_t worse_samples; /* of a tested count: those of NEW that are worse than all of BASE */
+    struct estimate mean; /* of a tested figure: the change of its mean, for the worse */
+    double far_p;         /* that so many of the far worse samples are in NEW by chance */
+    double unseen;        /* how much worse its median or mean may be, as a share */
+    double error;         /* the standard error of its logarithm */
+    double p;             /* for a change for the worse, unless it clearly is one for the better */
     double adjusted_p;
     double p_better;
     double adjusted_p_better;

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "gate/audit.h"
+#include "model/torch.h"
 
 #define ROOM_FOR_COUNTS 1.1L
 #define ROOM_FOR_NOISE 2.0L
@@ -23,21 +24,26 @@ static bool draft_rule(struct draft_rule *rule, const struct series *series, lon
                                 .dimension = series->dimension,
                                 .noisy = series->noisy,
                                 .at_least = side->higher_is_better};
+    if (series->metric && torch_only_explains(series->metric))
+        return false;
     for (size_t i = 0; i < samples->count; i++)
         values[i] = measure(&series->figure, &samples->at[i]).value;
 
     size_t count = sort_known(values, samples->count);
 
-    if (count == 0 || side->present < samples->count || side->saturated || samples->failure)
+    if (count == 0 || side->present < samples->count || side->saturated || samples->flaw)
         return false;
 
     /* A count by the iteration that is not whole will vary with their number. */
     long double worst = values[rule->at_least ? 0 : count - 1];
     long double parts = worst == truncl(worst) || worst >= 10 ? 1 : 100;
+    long double median = median_of_sorted(values, count);
+    long double mean = mean_of(values, count);
 
-    if (rule->noisy)
-        rule->limit = to_two_digits(median_of_sorted(values, count) *
-                                    (rule->at_least ? 1 / ROOM_FOR_NOISE : ROOM_FOR_NOISE));
+    if (rule->noisy && rule->at_least)
+        rule->limit = to_two_digits(fminl(median, mean) / ROOM_FOR_NOISE);
+    else if (rule->noisy)
+        rule->limit = to_two_digits(fmaxl(median, mean) * ROOM_FOR_NOISE);
     else if (values[0] == values[count - 1] && worst == truncl(worst))
         rule->limit = values[0];
     else if (rule->at_least)
@@ -56,7 +62,10 @@ struct draft draft_make(struct suite *suite)
 
     for (size_t i = 0; i < list.chosen.count; i++) {
         if (draft_rule(&rule, list.chosen.at[i], values)) {
-            list_add(&draft.rules, memcpy(memory_zeroed(1, sizeof rule), &rule, sizeof rule));
+            struct draft_rule *kept = memory_zeroed(1, sizeof *kept);
+
+            *kept = rule;
+            list_add(&draft.rules, kept);
             draft.is_suite |= rule.benchmark != NULL;
             draft.firm_count += !rule.noisy;
         }

@@ -8,4 +8,7 @@
 void explain_change(struct text *out, const struct series *series, int worse);
 void explain_total(struct text *out, const struct figure *figure, struct sample *sample);
 
+/* Whether it is of sites, and so reads on from a figure: "+80 B at train.py:41, in forward". */
+bool explanation_names_sites(const struct text *explanation);
+
 #endif

@@ -1,303 +1,423 @@
 #include "gate/foreign.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <math.h>
 
-#include <json-c/json.h>
+#include "base/memory.h"
+#include "libtelemetry/plumbing/json_tree.h"
 
-#include "base/json.h"
+enum { MOST_CONTEXT_KEYS = 4 };
 
-/* A tree takes hundreds of bytes an object, so text that is little else is not parsed. */
-enum { LEAST_BYTES_PER_OBJECT = 32, SMALL_FILE = 1 << 20, LARGEST_FILE = 256 << 20 };
-
-struct import {
+struct harness_file {
     struct suite *suite;
-    struct text context; /* a JSON object */
+    telem_label context[MOST_CONTEXT_KEYS];
+    size_t context_count;
+    struct keyed names; /* of what the document has listed so far */
     char cause[CAUSE_SIZE];
 };
 
-static json_object *member(json_object *object, const char *key, json_type type)
+/* The whole text has been checked, so only memory can be lacking. */
+static struct json_value *element(struct json_value *array, size_t index)
 {
-    json_object *value = json_object_object_get(object, key);
+    struct json_fault fault;
 
-    return json_object_is_type(value, type) ? value : NULL;
+    return memory_or_exit(json_element(array, index, &fault));
 }
 
-static const char *text_of(json_object *object, const char *key)
+static const char *text_of(struct json_value *object, const char *key)
 {
-    return json_object_get_string(member(object, key, json_type_string));
+    struct json_value *value = json_member(object, key);
+
+    return json_is(value, JSON_STRING) ? value->text : NULL;
 }
 
-static bool is_text(json_object *object, const char *key, const char *wanted)
+static double real_of(struct json_value *object, const char *key)
+{
+    return json_to_real(json_member(object, key));
+}
+
+static bool is_text(struct json_value *object, const char *key, const char *wanted)
 {
     return text_of(object, key) && strcmp(text_of(object, key), wanted) == 0;
 }
 
-static double number(json_object *value)
-{
-    return json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int)
-               ? json_object_get_double(value)
-               : NAN;
-}
-
-static size_t length_of(json_object *array)
-{
-    return array ? json_object_array_length(array) : 0;
-}
-
-static void add_context(struct import *in, const char *key, json_object *from,
+static void add_context(struct harness_file *in, const char *key, struct json_value *from,
                         const char *their_key)
 {
-    json_text(&in->context, key, json_object_get_string(json_object_object_get(from, their_key)));
+    struct json_value *value = json_member(from, their_key);
+
+    if (value && value->text)
+        in->context[in->context_count++] = (telem_label){key, value->text};
 }
 
-/* `more` holds further members of the snapshot, each after a comma. */
-static telem_snapshot *make_snapshot(struct import *in, const char *name, const char *more)
+/* Gives the snapshot its benchmark and the file's context. */
+static telem_snapshot *described(const struct harness_file *in, telem_snapshot *snapshot,
+                                 const char *name)
 {
-    struct text json = {0};
-    telem_error error;
-
-    text_add(&json, "{\"schema\":\"telemetry.snapshot/1\"");
-    json_text(&json, "benchmark", name);
-    text_format(&json, ",\"context\":%s}%s}", in->context.data, more);
-
-    telem_snapshot *snapshot = telem_snapshot_from_json(json.data, json.length, NULL, &error);
-
-    if (!snapshot)
-        fail_with(in->cause, "'%.100s': %.300s", name, error.message);
-    text_free(&json);
+    if (telem_snapshot_describe(snapshot, name, TELEM_UNKNOWN, in->context, in->context_count))
+        memory_or_exit(NULL);
     return snapshot;
 }
 
-static bool check_time(struct import *in, const char *name, long double time)
+static bool check_time(struct harness_file *in, const char *name, long double time)
 {
     return (time >= 0 && isfinite(time)) ||
            fail_with(in->cause, "a time of '%.100s' is missing, negative or no number", name);
 }
 
-/* A sample for each of the `seconds`, or else for `median`. There can be millions. */
-static bool add_rounds(struct import *in, const char *name, json_object *seconds,
-                       json_object *median)
+/* A sample for each of the `seconds`, or else for `median`. Millions may share the snapshot. */
+static bool add_rounds(struct harness_file *in, const char *name, struct json_value *seconds,
+                       double median)
 {
-    telem_snapshot *shared = make_snapshot(in, name, "");
-    bool good = shared;
+    telem_snapshot *empty = memory_or_exit(telem_snapshot_from_gauges(NULL, NULL, 0, NULL, NULL));
+    struct sample sample = {.snapshot = described(in, empty, name), .run = {NAN, NAN, NAN}};
+    size_t rounds = json_length(seconds);
 
-    for (size_t i = 0; good && (i == 0 || i < length_of(seconds)); i++) {
-        double time = number(length_of(seconds) ? json_object_array_get_idx(seconds, i) : median);
+    for (size_t i = 0; i < (rounds ? rounds : 1); i++) {
+        double time = rounds ? json_to_real(element(seconds, i)) : median;
 
-        suite_add(
-            in->suite,
-            (struct sample){.snapshot = shared, .borrowed = i > 0, .run = {time * 1e9L, NAN, NAN}});
-        good = check_time(in, name, time);
+        sample.run[FIGURE_WALL_TIME] = time * 1e9L;
+        suite_add(in->suite, sample);
+        sample.borrowed = true;
+        if (!check_time(in, name, time))
+            return false;
     }
-    return good;
+    return true;
 }
 
-static void note_failure(struct import *in, const char *name, const char *failure)
+static void note_failure(struct harness_file *in, const char *name, const char *failure)
 {
-    struct samples *samples = suite_get(in->suite, name);
-
-    if (!samples->failure)
-        samples->failure = memory_copy_string(failure ? failure : "an error");
+    samples_note_failure(suite_get(in->suite, name), failure ? failure : "an error");
 }
 
-/* The file does not say what a user's counter counts, nor whether by the iteration. */
-static void add_google_counters(struct text *out, json_object *run)
+/* Call it once for each benchmark. One name in two documents is two runs of one benchmark. */
+static void claim_name(struct harness_file *in, const char *name)
 {
-    static const char *const not_counters[] = {"family_index", "per_family_instance_index",
-                                               "repetitions",  "repetition_index",
-                                               "threads",      "iterations",
-                                               "real_time",    "cpu_time",
-                                               "exact"};
-    json_object_iter each;
+    bool added;
 
-    if (number(json_object_object_get(run, "exact")) == 0)
-        text_add(out, ",\"incomplete\":[\"not_exact\"]");
-    text_add(out, ",\"gauges\":[");
-    json_object_object_foreachC(run, each)
-    {
-        bool wanted = *each.key && isfinite(number(each.val));
+    keyed_text(&in->names, name);
+    keyed_get(&in->names, 1, &added);
+    if (!added)
+        samples_note_shared_name(suite_get(in->suite, name));
+}
 
-        for (size_t i = 0; i < sizeof not_counters / sizeof *not_counters; i++)
-            wanted = wanted && strcmp(each.key, not_counters[i]) != 0;
-        if (!wanted || !strcmp(each.key, "bytes_per_second") ||
-            !strcmp(each.key, "items_per_second")) /* these two only repeat the time */
-            continue;
-        json_begin(out, NULL);
-        json_text(out, "name", each.key);
-        json_real(out, "value", number(each.val));
-        json_end(out);
+static bool is_google_counter(const struct json_value *member)
+{
+    /* The last two only repeat the time. */
+    static const char *const others[] = {"family_index",    "per_family_instance_index",
+                                         "repetitions",     "repetition_index",
+                                         "threads",         "iterations",
+                                         "real_time",       "cpu_time",
+                                         "exact",           "bytes_per_second",
+                                         "items_per_second"};
+
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (strcmp(member->key, others[i]) == 0)
+            return false;
+    return *member->key && isfinite(json_to_real(member));
+}
+
+/* Gauges, since the file does not say what a user's counter counts, nor whether by the iteration.
+ */
+static telem_snapshot *google_counters(struct json_value *run, telem_error *error)
+{
+    const char **names = (const char **)memory_zeroed(run->count, sizeof *names);
+    double *levels = memory_zeroed(run->count, sizeof *levels);
+    const char *incomplete = real_of(run, "exact") == 0 ? "not_exact" : NULL;
+    size_t count = 0;
+
+    for (const struct json_value *member = run->first; member; member = member->next) {
+        if (is_google_counter(member)) {
+            names[count] = member->key;
+            levels[count] = json_to_real(member);
+            count++;
+        }
     }
-    json_end_list(out);
+
+    telem_snapshot *snapshot = telem_snapshot_from_gauges(names, levels, count, incomplete, error);
+    free((void *)names);
+    free(levels);
+    return snapshot;
 }
 
 /* Its times are already by the iteration. */
-static bool read_google_run(struct import *in, json_object *run, const char *name)
+static bool read_google_run(struct harness_file *in, struct json_value *run, const char *name)
 {
     struct amount unit = amount_of_unit(text_of(run, "time_unit"));
 
-    if (json_object_get_boolean(member(run, "error_occurred", json_type_boolean))) {
+    if (json_is_true(json_member(run, "error_occurred"))) {
         note_failure(in, name, text_of(run, "error_message"));
         return true;
     }
-    if (json_object_get_boolean(member(run, "skipped", json_type_boolean)))
+    if (json_is_true(json_member(run, "skipped")))
         return true;
     if (is_text(run, "run_type", "aggregate"))
         in->suite->summarised = "leave out --benchmark_report_aggregates_only";
     if (unit.dimension != DIMENSION_TIME)
         return fail_with(in->cause, "the time_unit of '%.100s' is none of ns, us, ms and s", name);
 
-    struct text more = {0};
+    telem_error error;
+    telem_snapshot *counters = google_counters(run, &error);
+    if (!counters)
+        return fail_with(in->cause, "'%.100s': %.300s", name, error.message);
 
-    add_google_counters(&more, run);
-
-    struct sample sample = {.snapshot = make_snapshot(in, name, more.data),
-                            .run = {number(json_object_object_get(run, "real_time")) * unit.value,
-                                    number(json_object_object_get(run, "cpu_time")) * unit.value,
-                                    NAN}};
-
-    text_free(&more);
-    if (sample.snapshot)
-        suite_add(in->suite, sample);
-    return sample.snapshot && check_time(in, name, sample.run[FIGURE_WALL_TIME]) &&
-           check_time(in, name, sample.run[FIGURE_CPU_TIME]);
+    long double wall_ns = real_of(run, "real_time") * unit.value;
+    long double cpu_ns = real_of(run, "cpu_time") * unit.value;
+    suite_add(in->suite, (struct sample){.snapshot = described(in, counters, name),
+                                         .run = {wall_ns, cpu_ns, NAN}});
+    return check_time(in, name, wall_ns) && check_time(in, name, cpu_ns);
 }
 
-static bool read_google(struct import *in, json_object *root, json_object *runs)
+/* What the runs of one name have shown so far. */
+struct google_name {
+    bool has_repetitions;
+    double family;
+    double instance;
+};
+
+/* Before version 1.5.4 there are no families, and only a second start shows a second benchmark. */
+static bool starts_google_benchmark(struct google_name *known, struct json_value *run,
+                                    bool is_first)
 {
-    json_object *context = member(root, "context", json_type_object);
-    struct keyed repeated = {0};
+    double family = real_of(run, "family_index");
+    double instance = real_of(run, "per_family_instance_index");
+    bool moved = islessgreater(family, known->family) || islessgreater(instance, known->instance);
+
+    known->family = family;
+    known->instance = instance;
+    if (is_first)
+        return true;
+    if (!isnan(family))
+        return moved;
+    return real_of(run, "repetition_index") == 0 && !is_text(run, "run_type", "aggregate");
+}
+
+static bool read_google(struct harness_file *in, struct json_value *root, struct json_value *runs)
+{
+    struct json_value *context = json_member(root, "context");
+    const char *executable = text_of(context, "executable");
+    struct keyed seen = {0};
     bool good = true;
 
+    in->suite->hides_rates = true;
     add_context(in, "host", context, "host_name");
     add_context(in, "cpus", context, "num_cpus");
     add_context(in, "library_build_type", context, "library_build_type");
-    for (size_t i = 0; good && i < length_of(runs); i++) {
-        json_object *run = json_object_array_get_idx(runs, i);
+    if (executable)
+        in->context[in->context_count++] = (telem_label){"executable", basename(executable)};
+    for (size_t i = 0; good && i < json_length(runs); i++) {
+        struct json_value *run = element(runs, i);
         const char *name = text_of(run, text_of(run, "run_name") ? "run_name" : "name");
         bool aggregate = is_text(run, "run_type", "aggregate");
+        bool is_first;
 
-        keyed_text(&repeated, name);
-
-        bool *has_repetitions = keyed_get(&repeated, sizeof(bool), NULL);
-
-        /* Aggregates follow their repetitions, and count only where those were left out. */
-        *has_repetitions |= !aggregate;
-        if (!name || !*name)
+        if (!name || !*name) {
             good = fail_with(in->cause, "benchmark %zu has no name", i + 1);
-        else if (!aggregate || (!*has_repetitions && is_text(run, "aggregate_name", "median")))
+            break;
+        }
+        if (aggregate && !is_text(run, "aggregate_name", "median"))
+            continue;
+        keyed_text(&seen, name);
+
+        struct google_name *known = keyed_get(&seen, sizeof *known, &is_first);
+
+        if (starts_google_benchmark(known, run, is_first))
+            claim_name(in, name);
+        /* Aggregates follow their repetitions, and count only where those were left out. */
+        known->has_repetitions |= !aggregate;
+        if (!aggregate || !known->has_repetitions)
             good = read_google_run(in, run, name);
     }
-    keyed_free(&repeated, NULL);
+    keyed_free(&seen, NULL);
     return good;
 }
 
 /* "data" has the seconds of one iteration for each round. A test that failed is not listed. */
-static bool read_pytest(struct import *in, json_object *root, json_object *tests)
+static bool read_pytest(struct harness_file *in, struct json_value *root, struct json_value *tests)
 {
-    json_object *machine = member(root, "machine_info", json_type_object);
-    json_object *cpu = member(machine, "cpu", json_type_object);
+    struct json_value *machine = json_member(root, "machine_info");
+    struct json_value *cpu = json_member(machine, "cpu");
 
     add_context(in, "host", machine, "node");
     add_context(in, "cpu", cpu, text_of(cpu, "brand_raw") ? "brand_raw" : "brand");
     add_context(in, "python", machine, "python_version");
-    for (size_t i = 0; i < length_of(tests); i++) {
-        json_object *test = json_object_array_get_idx(tests, i);
-        json_object *stats = member(test, "stats", json_type_object);
-        json_object *data = member(stats, "data", json_type_array);
+    for (size_t i = 0; i < json_length(tests); i++) {
+        struct json_value *test = element(tests, i);
+        struct json_value *stats = json_member(test, "stats");
+        struct json_value *data = json_member(stats, "data");
         const char *name = text_of(test, text_of(test, "fullname") ? "fullname" : "name");
 
         if (!name || !*name)
             return fail_with(in->cause, "benchmark %zu has no name", i + 1);
-        if (!data)
+        claim_name(in, name);
+        if (!json_is(data, JSON_ARRAY))
             in->suite->summarised = "use --benchmark-json, or add --benchmark-save-data";
-        if (!add_rounds(in, name, data, json_object_object_get(stats, "median")))
+        if (!add_rounds(in, name, data, real_of(stats, "median")))
             return false;
     }
     return true;
+}
+
+static bool continue_a_word(char left, char right)
+{
+    unsigned char a = (unsigned char)left;
+    unsigned char b = (unsigned char)right;
+
+    return (isdigit(a) && isdigit(b)) || (isalpha(a) && isalpha(b));
+}
+
+/* `gzip -6` shows a 6, but `sha256` does not. */
+static bool shows(const char *command, const char *value)
+{
+    size_t length = strlen(value);
+
+    if (length == 0)
+        return true;
+    for (const char *at = command; (at = strstr(at, value)); at++) {
+        bool starts = at == command || !continue_a_word(at[-1], *at);
+
+        if (starts && !continue_a_word(at[length - 1], at[length]))
+            return true;
+    }
+    return false;
+}
+
+/* Leaves out those that `command` shows, unless it is NULL. */
+static void add_parameters(struct text *out, struct json_value *result, const char *command)
+{
+    const struct json_value *parameters = json_member(result, "parameters");
+
+    if (!json_is(parameters, JSON_OBJECT))
+        return;
+    for (const struct json_value *each = parameters->first; each; each = each->next)
+        if (each->type != JSON_NULL && each->text && !(command && shows(command, each->text)))
+            text_format(out, "%s(%s = %s)", out->length ? " " : "", each->key, each->text);
+}
+
+/* How many results have come under the short name of this one. */
+static size_t *namesakes(struct keyed *tally, struct json_value *result, const char *command)
+{
+    struct text name = {0};
+
+    text_add(&name, command);
+    add_parameters(&name, result, command);
+    keyed_text(tally, name.data);
+    text_free(&name);
+    return keyed_get(tally, sizeof(size_t), NULL);
 }
 
 /* Only wall time is given for each run. A run that a signal ended has no exit code. */
-static bool read_hyperfine_result(struct import *in, json_object *result, const char *command)
+static bool read_hyperfine_result(struct harness_file *in, struct json_value *result,
+                                  struct keyed *tally)
 {
-    json_object *parameters = member(result, "parameters", json_type_object);
-    json_object *codes = member(result, "exit_codes", json_type_array);
+    const char *command = text_of(result, "command");
+    struct json_value *codes = json_member(result, "exit_codes");
+    bool needs_all_parameters = *namesakes(tally, result, command) > 1;
     struct text name = {0};
-    json_object_iter each;
+    struct text parameters = {0};
 
     text_add(&name, command);
-    if (parameters) {
-        json_object_object_foreachC(parameters, each)
-        {
-            const char *value = json_object_get_string(each.val);
-
-            if (value && !strstr(command, value))
-                text_format(&name, " (%s = %s)", each.key, value);
-        }
-    }
-    for (size_t i = 0; i < length_of(codes); i++)
-        if (number(json_object_array_get_idx(codes, i)) != 0)
+    add_parameters(&name, result, needs_all_parameters ? NULL : command);
+    claim_name(in, name.data);
+    add_parameters(&parameters, result, NULL);
+    in->context[0] = (telem_label){"parameters", parameters.data};
+    in->context_count = parameters.length ? 1 : 0;
+    for (size_t i = 0; i < json_length(codes); i++)
+        if (json_to_real(element(codes, i)) != 0)
             note_failure(in, name.data, "it did not exit with 0");
 
-    bool good = add_rounds(in, name.data, member(result, "times", json_type_array),
-                           json_object_object_get(result, "median"));
+    bool good = add_rounds(in, name.data, json_member(result, "times"), real_of(result, "median"));
 
     text_free(&name);
+    text_free(&parameters);
     return good;
 }
 
-static bool read_hyperfine(struct import *in, json_object *results)
+static bool read_hyperfine(struct harness_file *in, struct json_value *results)
 {
+    struct keyed tally = {0};
+    bool good = true;
+
     in->suite->named_by_command = true;
-    for (size_t i = 0; i < length_of(results); i++) {
-        json_object *result = json_object_array_get_idx(results, i);
+    for (size_t i = 0; good && i < json_length(results); i++) {
+        struct json_value *result = element(results, i);
         const char *command = text_of(result, "command");
 
-        if (!command || !*command)
-            return fail_with(in->cause, "result %zu has no command", i + 1);
-        if (!read_hyperfine_result(in, result, command))
-            return false;
+        if (command && *command)
+            ++*namesakes(&tally, result, command);
+        else
+            good = fail_with(in->cause, "result %zu has no command", i + 1);
     }
-    return true;
+    for (size_t i = 0; good && i < json_length(results); i++)
+        good = read_hyperfine_result(in, element(results, i), &tally);
+    keyed_free(&tally, NULL);
+    return good;
 }
 
-static bool may_be_results(const char *text, size_t length)
+/* Other harnesses have lists of the same names. An empty one may be anybody's. */
+static bool lists_objects_with(struct json_value *list, const char *key)
 {
-    size_t objects = 0;
-
-    if (length > LARGEST_FILE || !(strstr(text, "\"benchmarks\"") || strstr(text, "\"results\"")))
+    if (!json_is(list, JSON_ARRAY))
         return false;
-    for (const char *at = text; length > SMALL_FILE && (at = strpbrk(at, "{[")); at++)
-        objects++;
-    return objects <= length / LEAST_BYTES_PER_OBJECT;
+    return json_length(list) == 0 || json_member(element(list, 0), key);
+}
+
+/* Of the three, only Google Benchmark numbers its format so far. */
+static bool check_version(struct harness_file *in, struct json_value *object, const char *key,
+                          double known)
+{
+    struct json_value *version = json_member(object, key);
+
+    if (!version || json_to_real(version) == known)
+        return true;
+    return fail_with(in->cause, "unknown %s '%.40s'; " FORMATS_READ, key,
+                     version->text ? version->text : "");
+}
+
+static bool read_results(struct harness_file *in, struct json_value *root)
+{
+    struct json_value *benchmarks = json_member(root, "benchmarks");
+    struct json_value *results = json_member(root, "results");
+
+    if (!check_version(in, root, "schema_version", NAN) ||
+        !check_version(in, json_member(root, "context"), "json_schema_version", 1))
+        return false;
+    if (lists_objects_with(benchmarks, "stats"))
+        return read_pytest(in, root, benchmarks);
+    if (lists_objects_with(benchmarks, "real_time") || lists_objects_with(benchmarks, "run_type"))
+        return read_google(in, root, benchmarks);
+    if (lists_objects_with(results, "command"))
+        return read_hyperfine(in, results);
+    return fail_with(in->cause, "unknown format; " FORMATS_READ);
+}
+
+/* Also one that lacks its "schema", so that the error can say so. */
+static bool is_snapshot(struct json_value *root)
+{
+    if (text_of(root, "schema"))
+        return true;
+    return json_member(root, "counters") || json_member(root, "timers");
 }
 
 enum foreign foreign_parse(struct suite *suite, const struct text_file *file, size_t *at,
                            telem_error *error)
 {
-    if (!may_be_results(file->text + *at, file->length - *at))
-        return FOREIGN_NOT;
-
-    json_tokener *tokener = memory_or_exit(json_tokener_new());
-    json_object *root = json_tokener_parse_ex(tokener, file->text + *at, (int)(file->length - *at));
-    json_object *benchmarks = member(root, "benchmarks", json_type_array);
-    json_object *results = member(root, "results", json_type_array);
-    struct import in = {.suite = suite};
+    struct harness_file in = {.suite = suite};
     enum foreign found = FOREIGN_NOT;
+    struct json_tree tree;
+    struct json_fault fault;
+    bool parsed = json_parse(&tree, file->text + *at, file->length - *at, JSON_LENIENT, &fault);
 
-    json_begin(&in.context, NULL);
-    if ((benchmarks || results) && !text_of(root, "schema")) {
-        bool is_pytest = length_of(benchmarks) && member(json_object_array_get_idx(benchmarks, 0),
-                                                         "stats", json_type_object);
-        bool good = benchmarks ? (is_pytest ? read_pytest : read_google)(&in, root, benchmarks)
-                               : read_hyperfine(&in, results);
-
-        found = good ? FOREIGN_READ : FOREIGN_BAD;
-        if (!good)
-            input_error(error, file->name, text_file_line(file, *at), "%s", in.cause);
-        *at += json_tokener_get_parse_end(tokener);
-    }
-    text_free(&in.context);
-    json_object_put(root);
-    json_tokener_free(tokener);
+    if (!parsed && fault.code == -ENOMEM)
+        memory_or_exit(NULL);
+    if (parsed && !is_snapshot(tree.root))
+        found = read_results(&in, tree.root) ? FOREIGN_READ : FOREIGN_BAD;
+    keyed_free(&in.names, NULL);
+    if (found == FOREIGN_BAD)
+        input_error(error, file->name, text_file_line(file, *at), "%s", in.cause);
+    if (found != FOREIGN_NOT)
+        *at = (size_t)(tree.end - file->text);
+    json_tree_free(&tree);
     return found;
 }

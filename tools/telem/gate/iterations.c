@@ -60,25 +60,53 @@ static bool share_a_rate(const struct point *points, size_t count, long double s
     return least < most;
 }
 
+static long double greatest_common_divisor(long double left, long double right)
+{
+    while (right > 0) {
+        long double rest = fmodl(left, right);
+
+        left = right;
+        right = rest;
+    }
+    return left;
+}
+
 /* So much once in several iterations. Among few such events, one more may as well be a change. */
 static enum fit fit_period(const struct point *points, size_t count)
 {
-    long double step = 0; /* the totals' greatest common divisor */
+    long double least = points[0].total;
+    long double step = 0;
 
-    for (const struct point *at = points; at < points + count; at++) {
-        for (long double rest = at->total; rest > 0;) {
-            long double next = fmodl(step, rest);
-
-            step = rest;
-            rest = next;
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        step = greatest_common_divisor(step, points[i].total);
     if (!share_a_rate(points, count, step))
         return FIT_NONE;
-    return points->total >= MANY_EVENTS * step ||
-                   share_a_rate(points, count, points->total * NEGLIGIBLE_SHARE)
-               ? FIT_CERTAIN
-               : FIT_POSSIBLE;
+    if (least >= MANY_EVENTS * step || share_a_rate(points, count, least * NEGLIGIBLE_SHARE))
+        return FIT_CERTAIN;
+    return FIT_POSSIBLE;
+}
+
+static bool are_whole_by_iteration(const struct point *points, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fmodl(points[i].total, points[i].iterations) != 0)
+            return false;
+    return true;
+}
+
+/* The same program has a total that goes by its iterations alone, and never falls with them. */
+static bool rise_with_iterations(const struct point *points, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!isfinite(points[i].total))
+            return false;
+        if (i == 0 || points[i].total == points[i - 1].total)
+            continue;
+        if (points[i].total < points[i - 1].total ||
+            points[i].iterations == points[i - 1].iterations)
+            return false;
+    }
+    return points[0].iterations < points[count - 1].iterations;
 }
 
 enum fit iterations_fit(const struct series *series)
@@ -86,19 +114,11 @@ enum fit iterations_fit(const struct series *series)
     size_t count = series->sides[BASE].sample_count + series->sides[NEXT].sample_count;
     struct point *points = memory_zeroed(count, sizeof *points);
     enum fit fit = FIT_NONE;
-    bool whole = true;
-    bool rising = true; /* the same program has a total that goes by its iterations alone */
 
     for (size_t i = 0; i < count; i++)
         points[i] = point_at(series, i);
     qsort(points, count, sizeof *points, by_iterations);
-    for (const struct point *at = points; at < points + count; at++) {
-        whole = whole && fmodl(at->total, at->iterations) == 0;
-        rising = rising && isfinite(at->total) &&
-                 (at == points || at->total == at[-1].total ||
-                  (at->total > at[-1].total && at->iterations > at[-1].iterations));
-    }
-    if (!whole && rising && points[0].iterations < points[count - 1].iterations) {
+    if (!are_whole_by_iteration(points, count) && rise_with_iterations(points, count)) {
         enum fit line = fit_line(points, count);
         enum fit period = fit_period(points, count);
 

@@ -35,6 +35,10 @@ void print_series_bencher(struct text *out, const struct list *list);
 /* Appends the causes by which `sample` of `source` is incomplete, unless it is NULL. */
 void print_incomplete(struct text *out, const char *source, const struct sample *sample);
 
+/* If the samples have only some of their job's ranks, appends `lead` and " of ranks 0 to 7 of 64".
+ */
+void print_part_of_world(struct text *out, const char *lead, const struct suite *suite);
+
 /* Replaces the line on stderr, if that is a terminal; "" erases it. */
 void print_progress(const char *line);
 bool progress_is_live(void);

@@ -1,5 +1,6 @@
 #include "base/json.h"
 #include "gate/print.h"
+#include "gate/statistics.h"
 
 #define RULING(field) offsetof(struct audited, ruling.field)
 
@@ -47,18 +48,23 @@ static void measured_cell(struct cell *cell, const void *value)
 static void measured_json(struct text *out, const void *value)
 {
     static const char *const causes[] = {"holds", "broken", "missing", "no_value"};
-    static const char *const doubts[] = {[DOUBT_SATURATED] = "saturated",
-                                         [DOUBT_NULL_ROW] = "null_row",
-                                         [DOUBT_INCOMPLETE] = "incomplete",
-                                         [DOUBT_DETACHED] = "detached",
-                                         [DOUBT_NO_ROWS] = "no_rows"};
+    static const char *const methods[] = {"every_sample", "median", "mean"};
+    static const char *const doubts[] = {
+        [DOUBT_SATURATED] = "saturated", [DOUBT_NULL_ROW] = "null_row",
+        [DOUBT_HIDDEN] = "hidden",       [DOUBT_INCOMPLETE] = "incomplete",
+        [DOUBT_UNLISTED] = "unlisted",   [DOUBT_TWO_LIBRARIES] = "two_libraries",
+        [DOUBT_UNSEEN] = "unseen",       [DOUBT_DETACHED] = "detached",
+        [DOUBT_NO_ROWS] = "no_rows",     [DOUBT_NO_RANKS] = "no_ranks",
+        [DOUBT_SUMMED] = "summed",       [DOUBT_RANK_WITHOUT_VALUE] = "rank_without_value"};
     const struct ruling *ruling = value;
 
     number_spell(out, ruling->measured);
     json_key(out, "limit");
     number_spell(out, ruling->rule->limit.value);
     json_text(out, "unit", dimension_unit(ruling->dimension));
-    json_text(out, "method", ruling->by_median ? "median" : "every_sample");
+    json_known(out, "rank", ruling->rank ? ruling->rank->rank : TELEM_UNKNOWN);
+    json_text(out, "host", ruling_host(ruling));
+    json_text(out, "method", methods[ruling->method]);
     json_text(out, "finding",
               ruling->cause == RULING_IN_DOUBT ? doubts[ruling->doubt] : causes[ruling->cause]);
 }
@@ -78,7 +84,8 @@ static const struct column columns[] = {
     BENCHMARK_COLUMN,
     {"RULE", COLUMN_NAME, "rule", RULING(rule), .cell = rule_cell, .json = rule_json},
     {"MEASURED", COLUMN_RIGHT, "measured", RULING(rule),
-     "the worst sample's count, or the median time", .cell = measured_cell, .json = measured_json},
+     "the worst sample's count, or the median or mean time", .cell = measured_cell,
+     .json = measured_json},
     {"LINE", COLUMN_RIGHT, "line", RULING(rule), "where BUDGETS has the rule", .cell = line_cell,
      .json = line_json},
     {"NOTE", COLUMN_WORDS, "note", offsetof(struct audited, note.data), .views = VIEW_ROOMY},
@@ -91,11 +98,7 @@ static void explain(struct verdict *verdict, const struct audited *row)
     struct text figure = {0};
     struct cell measured = {0};
 
-    figure_spell(&figure, &row->ruling.rule->terms[0]);
-    if (row->ruling.rule->term_count == 2) {
-        text_add(&figure, " / ");
-        figure_spell(&figure, &row->ruling.rule->terms[1]);
-    }
+    rule_spell_figures(&figure, row->ruling.rule);
     text_add(&measured.text, "is ");
     measured_cell(&measured, &row->ruling);
     verdict_explain(verdict, &row->judged, figure.data, measured.text.data);
@@ -118,6 +121,10 @@ void print_audit(struct text *out, const struct audit *audit, const struct verdi
                 audit->totals[OUTCOME_PASS], samples, PLURAL(samples, "sample", "samples"));
     if (verdict.benchmarks > 1)
         text_format(&verdict.summary, " of %zu benchmarks", verdict.benchmarks);
+    print_part_of_world(&verdict.summary, "", audit->suite);
+    if (audit->outcome == OUTCOME_PASS && audit->fewest_times > 1)
+        text_format(&verdict.summary, "; a slowdown in under %s of runs could have gone unseen",
+                    units_percent(rarest_seen(audit->fewest_times)).text);
     print_incomplete(&verdict.doubt, NULL, audit->incomplete);
     json_begin(&verdict.members, NULL);
     json_uint(&verdict.members, "samples", samples);

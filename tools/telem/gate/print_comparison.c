@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/json.h"
+#include "gate/explanation.h"
 #include "gate/print.h"
 
 #define AT(field) offsetof(struct difference, field)
@@ -16,12 +17,15 @@ static const struct {
     [FINDING_RUN_FAILED] = {"run_failed", "undecided", ""},
     [FINDING_TOO_FEW_SAMPLES] = {"too_few_samples", "undecided", ""},
     [FINDING_OPEN] = {"open", "undecided", ""},
+    [FINDING_NOW_AND_THEN] = {"now_and_then", "undecided", ""},
     [FINDING_INCOMPLETE] = {"incomplete", "undecided", "the lower side may have lost some"},
+    [FINDING_HIDDEN] = {"hidden", "undecided", "NEW can move more through a mapping"},
     [FINDING_SATURATED] = {"saturated", "undecided", "stuck at its maximum"},
     [FINDING_DIRECTIONS_DIFFER] = {"directions_differ", "undecided", "'better' differs"},
     [FINDING_UNITS_DIFFER] = {"units_differ", "undecided", "the unit differs"},
     [FINDING_ITERATIONS_DIFFER] = {"iterations_differ", "undecided",
                                    "may be work done once; fix the number of iterations"},
+    [FINDING_UNTIMED] = {"untimed", "undecided", "more of NEW's launches have no time"},
     [FINDING_NO_ROWS] = {"no_rows", "undecided", "a sample has no rows"},
     [FINDING_NULL_ROW] = {"null_row", "undecided", "not all has a row; raise TELEM_MAX_ROWS"},
     [FINDING_WORSE] = {"worse", "worse", ""},
@@ -65,40 +69,44 @@ static void figure_json(struct text *out, const void *row)
     json_text(out, "name", series ? series->figure.name : NULL);
     json_text(out, "finding", findings[difference->finding].key);
     json_text(out, "method", methods[difference->method]);
+    json_text(out, "statistic", difference->of_means ? "mean" : "median");
     json_text(out, "unit", series ? dimension_unit(series->dimension) : NULL);
     json_text(out, "better", difference->worse < 0 ? "higher" : "lower");
 }
 
-static void add_median(struct text *out, const struct difference *difference, size_t side)
+static long double value_of(const struct difference *difference, size_t side)
 {
     const struct series *series = difference->series;
 
-    if (series)
-        text_add(out, number_shown(series->sides[side].median, series->dimension).text);
+    if (!series)
+        return NAN;
+    return difference->of_means ? series->sides[side].mean : series->sides[side].median;
+}
+
+static void add_value(struct text *out, const struct difference *difference, size_t side)
+{
+    if (difference->series)
+        text_add(out, number_shown(value_of(difference, side), difference->series->dimension).text);
 }
 
 static void base_cell(struct cell *cell, const void *row)
 {
-    add_median(&cell->text, row, BASE);
+    add_value(&cell->text, row, BASE);
 }
 
 static void next_cell(struct cell *cell, const void *row)
 {
-    add_median(&cell->text, row, NEXT);
+    add_value(&cell->text, row, NEXT);
 }
 
 static void base_json(struct text *out, const void *row)
 {
-    const struct series *series = ((const struct difference *)row)->series;
-
-    number_spell(out, series ? series->sides[BASE].median : NAN);
+    number_spell(out, value_of(row, BASE));
 }
 
 static void next_json(struct text *out, const void *row)
 {
-    const struct series *series = ((const struct difference *)row)->series;
-
-    number_spell(out, series ? series->sides[NEXT].median : NAN);
+    number_spell(out, value_of(row, NEXT));
 }
 
 static void add_share(struct text *out, double share)
@@ -152,9 +160,7 @@ static void note_cell(struct cell *cell, const void *row)
     const struct difference *difference = row;
 
     if (difference->note) {
-        text_format(&cell->text, "%s%s",
-                    difference->finding == FINDING_RUN_FAILED ? "a run failed: " : "",
-                    difference->note);
+        text_add(&cell->text, difference->note);
         return;
     }
 
@@ -169,6 +175,11 @@ static void note_cell(struct cell *cell, const void *row)
     else if (difference->finding == FINDING_TOO_FEW_SAMPLES &&
              (base->count < base->sample_count || next->count < next->sample_count))
         text_format(&cell->text, "%zu and %zu samples have it", base->count, next->count);
+    else if (difference->of_means && difference->worse_samples)
+        text_format(&cell->text, "means; worse in %zu of %zu samples", difference->worse_samples,
+                    next->count);
+    else if (difference->of_means)
+        text_add(&cell->text, "means");
     else if (difference->worse_samples && difference->change == 0 && !difference->series->noisy)
         text_format(&cell->text, "worse in %zu of %zu samples", difference->worse_samples,
                     next->count);
@@ -189,8 +200,9 @@ static const struct column columns[] = {
     {"RESULT", COLUMN_LEFT, "verdict", .cell = result_cell, .json = verdict_json},
     BENCHMARK_COLUMN,
     {"FIGURE", COLUMN_NAME, "figure", .cell = figure_cell, .json = figure_json},
-    {"BASE", COLUMN_RIGHT, "base", 0, "the median before", .cell = base_cell, .json = base_json},
-    {"NEW", COLUMN_RIGHT, "new", 0, "the median after", .cell = next_cell, .json = next_json},
+    {"BASE", COLUMN_RIGHT, "base", 0, "the median before, or the mean if NOTE says so",
+     .cell = base_cell, .json = base_json},
+    {"NEW", COLUMN_RIGHT, "new", 0, "the same after", .cell = next_cell, .json = next_json},
     {"CHANGE", COLUMN_RIGHT, .cell = change_cell},
     {NULL, COLUMN_SHARE, "change", AT(change)},
     {"95 % INTERVAL", COLUMN_RIGHT, NULL, 0, "where the true change lies", .views = VIEW_ROOMY,
@@ -240,6 +252,13 @@ static void summarise_doubt(struct text *out, const struct comparison *compariso
                     units_count(comparison->samples_to_settle).text);
 }
 
+static void summarise_rarity(struct text *out, const struct comparison *comparison)
+{
+    if (comparison->outcome == OUTCOME_PASS && !isnan(comparison->unseen_rate))
+        text_format(out, "; any change in under %s of runs could have gone unseen",
+                    units_percent(comparison->unseen_rate).text);
+}
+
 static void summarise(struct verdict *verdict, const struct comparison *comparison)
 {
     const size_t *failed = comparison->tally[OUTCOME_FAIL];
@@ -256,7 +275,10 @@ static void summarise(struct verdict *verdict, const struct comparison *comparis
     verdict_tally(verdict, comparison->totals[OUTCOME_PASS] - listed, "ok");
     text_add(&verdict->summary, verdict->summary.length ? "; " : "no figures; ");
     summarise_sampling(&verdict->summary, comparison);
+    print_part_of_world(&verdict->summary, "; BASE is", comparison->suites[BASE]);
+    print_part_of_world(&verdict->summary, "; NEW is", comparison->suites[NEXT]);
     summarise_doubt(&verdict->summary, comparison);
+    summarise_rarity(&verdict->summary, comparison);
 }
 
 static void add_explanations(struct verdict *verdict, const struct comparison *comparison)
@@ -267,7 +289,8 @@ static void add_explanations(struct verdict *verdict, const struct comparison *c
 
         if (!difference->judged.explanation.length)
             continue;
-        if (isfinite(difference->change) && fabs(difference->change) >= 0.0005)
+        if (isfinite(difference->change) && fabs(difference->change) >= 0.0005 &&
+            !explanation_names_sites(&difference->judged.explanation))
             add_share(&change.text, difference->change);
         else
             change_cell(&change, difference);
@@ -302,12 +325,18 @@ static void raise_doubts(struct text *out, const struct comparison *comparison)
         print_open_figures(out, comparison);
         text_add(out, ". Raise --max-time or --threshold, or leave figures out with --ignore.");
     }
+    if (comparison->tally[OUTCOME_UNDECIDED][FINDING_NOW_AND_THEN])
+        text_format(out,
+                    "%sA count that never varies in BASE is sometimes worse in NEW, too seldom to "
+                    "rule out chance. Take more samples, or use bench --until-decided.",
+                    out->length ? " " : "");
     if (comparison->tally[OUTCOME_UNDECIDED][FINDING_TOO_FEW_SAMPLES])
         text_format(out,
-                    "Too few samples: testing %zu %s takes at least %zu samples a side "
+                    "%sToo few samples: testing %zu %s takes at least %zu samples a side "
                     "(telem bench -n %zu, or your harness's repetitions); or leave %s.",
-                    comparison->tests, PLURAL(comparison->tests, "figure", "figures"),
-                    comparison->samples_needed, comparison->samples_needed,
+                    out->length ? " " : "", comparison->tests,
+                    PLURAL(comparison->tests, "figure", "figures"), comparison->samples_needed,
+                    comparison->samples_needed,
                     comparison->counts_lack_samples ? "figures out with --ignore"
                                                     : "times out with --counts-only");
     print_incomplete(out, "BASE", comparison->incomplete[BASE]);
@@ -339,6 +368,7 @@ void print_comparison(struct text *out, const struct comparison *comparison,
     json_real(members, "threshold", comparison->options->threshold);
     json_flag(members, "settled", !verdict.unsure && comparison->outcome != OUTCOME_UNDECIDED);
     json_real(members, "unseen_change", comparison->vaguest ? comparison->vaguest->unseen : NAN);
+    json_real(members, "unseen_rate", comparison->unseen_rate);
     json_known(members, "samples_to_settle",
                comparison->samples_to_settle ? comparison->samples_to_settle : TELEM_UNKNOWN);
     add_mismatches(&verdict, &comparison->mismatches);

@@ -38,7 +38,10 @@ static void print_rules(struct text *out, const struct draft *draft, bool noisy)
         last = rule;
         text_add(out, noisy ? "# " : "");
         figure_spell(out, &rule->figure);
-        text_add(out, rule->at_least ? " >= " : rule->limit == 0 ? " == " : " <= ");
+        if (rule->at_least)
+            text_add(out, " >= ");
+        else
+            text_add(out, rule->limit == 0 ? " == " : " <= ");
         add_limit(out, rule);
         text_add_char(out, '\n');
     }
@@ -54,8 +57,9 @@ void print_draft(struct text *out, const struct draft *draft)
     print_rules(out, draft, false);
     if (draft->firm_count == draft->rules.count)
         return;
-    text_add(out,
-             "\n# A rule on times or peak memory must hold for the median. These allow twice "
-             "what was\n# measured; uncomment those that suit the machine that checks them.\n");
+    text_add(
+        out,
+        "\n# A rule on times or peak memory must hold for the median and the mean. These allow\n"
+        "# twice what was measured; uncomment those that suit the machine that checks them.\n");
     print_rules(out, draft, true);
 }

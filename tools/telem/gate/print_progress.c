@@ -47,6 +47,10 @@ void print_open_figures(struct text *out, const struct comparison *comparison)
     size_t open = comparison->tally[OUTCOME_UNDECIDED][FINDING_OPEN];
     size_t named = 0;
 
+    if (open == 0) {
+        text_add(out, "looking for rare changes");
+        return;
+    }
     text_format(out, "%zu of %zu open", open, comparison->tests);
     for (size_t i = 0; i < comparison->differences.count && named < MOST_NAMED; i++) {
         const struct difference *difference = comparison->differences.at[i];

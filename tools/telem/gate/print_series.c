@@ -3,6 +3,8 @@
 
 #include "base/json.h"
 #include "gate/print.h"
+#include "libtelemetry/plumbing/hash.h"
+#include "libtelemetry/plumbing/utf8.h"
 
 #define BENCHER_NAME_BYTES 1024
 #define HASH_SUFFIX_BYTES 17
@@ -117,14 +119,11 @@ static void add_bencher_name(struct text *out, const char *name)
 {
     struct text shortened = {0};
     size_t kept = BENCHER_NAME_BYTES - HASH_SUFFIX_BYTES;
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
 
     if (strlen(name) > BENCHER_NAME_BYTES) {
-        for (const char *at = name; *at; at++)
-            hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
-        while (((unsigned char)name[kept] & 0xc0) == 0x80)
+        while (utf8_continues(name[kept]))
             kept--;
-        text_format(&shortened, "%.*s~%016" PRIx64, (int)kept, name, hash);
+        text_format(&shortened, "%.*s~%016" PRIx64, (int)kept, name, hash_string(name));
     }
     json_begin(out, shortened.data ? shortened.data : name);
     text_free(&shortened);

@@ -2,8 +2,10 @@
 #include <math.h>
 
 #include "base/json.h"
+#include "gate/explanation.h"
 #include "gate/print.h"
 #include "text/escape.h"
+#include "text/hosts.h"
 #include "text/incomplete.h"
 #include "text/names.h"
 
@@ -13,6 +15,8 @@
 
 enum { SCREENFUL = 20, MOST_MINOR_ROWS = 10, MOST_EXPLAINED = 10, LONGEST_EXPLAINED = 60 };
 enum { ROOMY_WIDTH = 110, ROOMY_SUITE_WIDTH = 140 };
+/* The columns with which every report starts. */
+enum { PLACE_OF_RESULT, PLACE_OF_BENCHMARK, PLACE_OF_NAME };
 
 static const struct {
     const char *name;
@@ -64,6 +68,18 @@ void verdict_json(struct text *out, const void *row)
     json_quote(out, outcomes[((const struct judged *)row)->outcome].name);
 }
 
+void print_part_of_world(struct text *out, const char *lead, const struct suite *suite)
+{
+    struct text ranks = {0};
+
+    FOR_EACH_BENCHMARK (samples, suite)
+        if (samples->count > 0 && ranks.length == 0)
+            hosts_describe_part(&ranks, samples->at[0].snapshot);
+    if (ranks.length > 0)
+        text_format(out, "%s%s", lead, ranks.data);
+    text_free(&ranks);
+}
+
 void print_incomplete(struct text *out, const char *source, const struct sample *sample)
 {
     for (size_t i = 0; sample && telem_snapshot_incomplete(sample->snapshot, i); i++) {
@@ -87,7 +103,8 @@ void verdict_explain(struct verdict *verdict, const struct judged *row, const ch
         return;
     print_in_benchmark(&verdict->notes, row->benchmark);
     name_shorten(&verdict->notes, name, LONGEST_EXPLAINED);
-    text_format(&verdict->notes, " %s: %s%c", change, row->explanation.data, '\0');
+    text_format(&verdict->notes, " %s%s %s%c", change,
+                explanation_names_sites(&row->explanation) ? "" : ":", row->explanation.data, '\0');
 }
 
 static const char *next_note(const struct verdict *verdict, const char *note)
@@ -196,13 +213,15 @@ static void print_text(struct text *out, const struct verdict *verdict,
     if (shown && shown < verdict->rows->count)
         text_format(out, "... and %zu more that did not fail; --all lists them\n",
                     verdict->rows->count - shown);
-    text_add(out, shown ? "\n" : "");
+    if (shown)
+        text_add_char(out, '\n');
     for (const char *note = NULL; (note = next_note(verdict, note));) {
         escape_terminal(out, note);
         text_add_char(out, '\n');
     }
     escape_terminal(out, verdict->doubt.data);
-    text_add(out, verdict->doubt.length ? "\n" : "");
+    if (verdict->doubt.length)
+        text_add_char(out, '\n');
     print_headline(out, verdict, &how->style);
 }
 
@@ -216,12 +235,16 @@ static void describe_row(struct text *out, struct text *name, const struct colum
     text_clear(name);
     print_in_benchmark(name, ((const struct judged *)row)->benchmark);
     for (size_t i = 0; i < columns->count; i++) {
+        if (!columns->at[i].heading || i == PLACE_OF_BENCHMARK)
+            continue;
         text_clear(&cell.text);
-        if (columns->at[i].heading && i != 1)
-            column_cell(&cell, &columns->at[i], row);
-        if (i > 2 && cell.text.length)
-            text_format(out, "; %s: ", columns->at[i].heading);
-        text_add(i == 2 ? name : out, text_string(&cell.text));
+        column_cell(&cell, &columns->at[i], row);
+        if (i == PLACE_OF_RESULT)
+            text_add(out, text_string(&cell.text));
+        else if (i == PLACE_OF_NAME)
+            text_add(name, text_string(&cell.text));
+        else if (cell.text.length)
+            text_format(out, "; %s: %s", columns->at[i].heading, cell.text.data);
     }
     text_free(&cell.text);
 }
@@ -261,22 +284,25 @@ static void print_markdown_rows(struct text *out, const struct verdict *verdict,
 
         count++;
         all_passed = all_passed && row->routine;
-        left_out += size > *room;
-        if (size <= *room) {
-            *room -= size;
-            table_add_row(&table, row);
+        if (size > *room) {
+            left_out++;
+            continue;
         }
+        *room -= size;
+        table_add_row(&table, row);
     }
     if (folded && count)
         text_format(out, "\n<details><summary>%zu %s</summary>\n", count,
                     all_passed ? "passed" : "more that did not fail");
-    text_add(out, table.cell_count ? "\n" : "");
+    if (table.cell_count)
+        text_add_char(out, '\n');
     table_print_markdown(out, &table);
     table_free(&table);
     if (left_out)
         text_format(out, "\n%zu more did not fit in a comment; the other formats list all.\n",
                     left_out);
-    text_add(out, folded && count ? "\n</details>\n" : "");
+    if (folded && count)
+        text_add(out, "\n</details>\n");
 }
 
 static void print_markdown_notes(struct text *out, const struct verdict *verdict)
@@ -289,8 +315,10 @@ static void print_markdown_notes(struct text *out, const struct verdict *verdict
         text_add(out, before == start ? "\n- " : "- ");
         escape_markdown(out, note);
         text_add_char(out, '\n');
-        if (out->length - start > MARKDOWN_NOTE_BYTES)
-            out->data[out->length = before] = '\0';
+        if (out->length - start > MARKDOWN_NOTE_BYTES) {
+            out->length = before;
+            out->data[before] = '\0';
+        }
     }
 }
 
@@ -300,7 +328,8 @@ static void print_markdown(struct text *out, const struct verdict *verdict)
 
     text_format(out, "**telem %s: %s**: ", verdict->command, headline(verdict));
     escape_markdown(out, verdict->summary.data);
-    text_add(out, verdict->doubt.length ? "\n\n> " : "");
+    if (verdict->doubt.length)
+        text_add(out, "\n\n> ");
     escape_markdown(out, verdict->doubt.data);
     text_add_char(out, '\n');
     print_markdown_rows(out, verdict, false, &room);

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/json.h"
-#include "gate/foreign.h"
 
 void sample_to_json(struct text *out, const struct sample *sample)
 {
@@ -73,13 +72,47 @@ const struct samples *suite_find(struct suite *suite, const char *benchmark)
     return keyed_find(&suite->benchmarks);
 }
 
+void samples_note_failure(struct samples *samples, const char *how)
+{
+    struct text flaw = {0};
+
+    if (samples->flaw)
+        return;
+    text_format(&flaw, "a run failed: %s", how);
+    samples->flaw = flaw.data;
+}
+
+void samples_note_shared_name(struct samples *samples)
+{
+    samples->shares_name = true;
+    if (!samples->flaw)
+        samples->flaw = memory_copy_string("several benchmarks have this name; rename them");
+}
+
+/* Several programs may write to one file, and a harness may run one name in several ways. */
+static bool are_of_two_benchmarks(const struct sample *left, const struct sample *right)
+{
+    static const char *const keys[] = {"executable", "parameters", "namesake"};
+
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        const char *a = sample_context(left, keys[i]);
+        const char *b = sample_context(right, keys[i]);
+
+        if (a && b && strcmp(a, b) != 0)
+            return true;
+    }
+    return false;
+}
+
 void suite_add(struct suite *suite, struct sample sample)
 {
     const char *benchmark = telem_snapshot_summary(sample.snapshot)->benchmark;
     struct samples *samples = suite_get(suite, benchmark && *benchmark ? benchmark : NULL);
 
-    if (!samples->failure && sample_context(&sample, "failure"))
-        samples->failure = memory_copy_string(sample_context(&sample, "failure"));
+    if (sample_context(&sample, "failure"))
+        samples_note_failure(samples, sample_context(&sample, "failure"));
+    if (samples->count && are_of_two_benchmarks(&sample, &samples->at[samples->count - 1]))
+        samples_note_shared_name(samples);
     if (samples->count && supersedes(sample.snapshot, samples->at[samples->count - 1].snapshot)) {
         sample_release(&samples->at[--samples->count]);
         suite->superseded++;
@@ -89,83 +122,6 @@ void suite_add(struct suite *suite, struct sample sample)
     samples->at =
         memory_reserve(samples->at, &samples->capacity, samples->count + 1, sizeof *samples->at);
     samples->at[samples->count++] = sample;
-}
-
-/* Whether the fault at `offset` is a bracket that follows a comma. */
-static bool is_trailing_comma(const struct text_file *file, size_t offset)
-{
-    if (offset >= file->length || !strchr("]}", file->text[offset]))
-        return false;
-    while (offset > 0 && strchr(" \t\n", file->text[offset - 1]))
-        offset--;
-    return offset > 0 && file->text[offset - 1] == ',';
-}
-
-/* Between snapshots: a comment, or the fence of a Markdown block that was copied whole. */
-static bool starts_aside(const char *text)
-{
-    return *text == '#' || strncmp(text, "//", 2) == 0 || strncmp(text, "```", 3) == 0;
-}
-
-static bool has_key(const char *text, size_t length, const char *quoted)
-{
-    for (const char *end = text + length, *at = text;
-         (at = memmem(at, (size_t)(end - at), quoted, strlen(quoted)));) {
-        at += strlen(quoted);
-        if (at[strspn(at, " \t\n")] == ':')
-            return true;
-    }
-    return false;
-}
-
-static bool parse_sample(struct suite *suite, const struct text_file *file, size_t *at,
-                         telem_error *error)
-{
-    size_t length = 0;
-    telem_error cause;
-    telem_snapshot *snapshot =
-        telem_snapshot_from_json(file->text + *at, file->length - *at, &length, &cause);
-    enum foreign foreign = snapshot ? FOREIGN_NOT : foreign_parse(suite, file, at, error);
-
-    if (foreign != FOREIGN_NOT)
-        return foreign == FOREIGN_READ;
-    suite->is_first_release |= snapshot && !has_key(file->text + *at, length, "\"incomplete\"");
-    *at += length;
-    if (!snapshot)
-        return input_error(error, file->name, text_file_line(file, *at), "%s",
-                           is_trailing_comma(file, *at)
-                               ? "not JSON: a comma before a closing bracket; remove it"
-                               : cause.message);
-    suite_add(suite, sample_of(snapshot));
-    return true;
-}
-
-bool suite_parse(struct suite *suite, const struct text_file *file, telem_error *error)
-{
-    bool in_array = false;
-
-    for (size_t at = 0; at < file->length;) {
-        size_t blank = blank_length(file->text + at);
-        char next = file->text[at];
-
-        if (blank || next == '\n' || next == ',') {
-            at += blank ? blank : 1;
-        } else if (starts_aside(file->text + at)) {
-            at += strcspn(file->text + at, "\n");
-        } else if (next == (in_array ? ']' : '[')) {
-            in_array = !in_array;
-            at++;
-        } else if (!parse_sample(suite, file, &at, error)) {
-            return false;
-        }
-    }
-    if (in_array)
-        return input_error(error, file->name, text_file_line(file, file->length - 1),
-                           "the array is not closed, so the file may be cut short; end it with ]");
-    if (keyed_count(&suite->benchmarks) == 0)
-        return input_error(error, file->name, 0,
-                           "holds no snapshot; collect some with 'telem bench -o FILE -- COMMAND'");
-    return true;
 }
 
 const struct sample *samples_incomplete(const struct samples *samples)
@@ -192,7 +148,7 @@ static void release_samples(void *value)
         sample_release(&samples->at[i]);
     free(samples->at);
     free(samples->benchmark);
-    free(samples->failure);
+    free(samples->flaw);
 }
 
 void suite_release(struct suite *suite)

@@ -2,10 +2,7 @@
 #ifndef GATE_SAMPLES_H
 #define GATE_SAMPLES_H
 
-#include "base/text_file.h"
 #include "model/rules/ruling.h"
-
-#define SAMPLE_FILE_LIMIT_MIB 1024
 
 /* Those of one benchmark. */
 struct samples {
@@ -13,7 +10,8 @@ struct samples {
     struct sample *at;
     size_t count;
     size_t capacity;
-    char *failure; /* unless NULL, how a run of it failed, as its harness tells */
+    char *flaw;       /* unless NULL, why they cannot be judged, such as a run that failed */
+    bool shares_name; /* they are in truth of several benchmarks */
 };
 
 /* Starts as {0}. */
@@ -23,6 +21,7 @@ struct suite {
     size_t superseded;      /* snapshots left out, since a later one covers the same window */
     bool is_first_release;  /* a snapshot lacks the keys that came after 1.0 */
     bool named_by_command;  /* as hyperfine does, so two builds have two names */
+    bool hides_rates;       /* a gauge may be a rate, and not say so */
     const char *summarised; /* unless NULL, a harness kept only medians; how to get more */
 };
 
@@ -51,11 +50,9 @@ const struct samples *suite_find(struct suite *suite, const char *benchmark);
 /* Takes the sample over. */
 void suite_add(struct suite *suite, struct sample sample);
 
-/*
- * Adds the file's snapshots, which may stand alone or in arrays, and the results of the harnesses
- * that foreign.h knows. Fails if there is none.
- */
-bool suite_parse(struct suite *suite, const struct text_file *file, telem_error *error);
+/* Each sets `flaw`, unless there is one. `how` is the harness's own word. */
+void samples_note_failure(struct samples *samples, const char *how);
+void samples_note_shared_name(struct samples *samples);
 
 /* The first that is incomplete, or NULL. */
 const struct sample *samples_incomplete(const struct samples *samples);

@@ -1,10 +1,12 @@
 #include "gate/series.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <math.h>
 
-#include "text/names.h"
+#include "gate/rates.h"
+#include "gate/spelling.h"
+#include "gate/totals.h"
+#include "model/rules/hidden.h"
 
 #define TAIL_PERCENT 99
 
@@ -24,31 +26,55 @@ static bool is_sum(const struct series *series)
            (series->figure.kind == FIGURE_VALUE || series->figure.kind == FIGURE_COUNT);
 }
 
-/* `wanted` has the figure, and says which extra or row it is. */
-static struct series *find_series(struct collector *collector, const struct series *wanted)
+/* Gives the table the key of a series. */
+static void identify(struct keyed *all, size_t benchmark, const struct series *wanted)
 {
     const struct figure *figure = &wanted->figure;
     const telem_row *row = wanted->row;
-    struct keyed *all = &collector->list->all;
-    bool added;
+    const uint8_t kinds[] = {figure->kind, figure->of, wanted->extra, wanted->by,
+                             row && row->is_null};
 
-    keyed_number(all, (uint64_t)collector->list->benchmarks.count << 32 | wanted->extra << 16 |
-                          wanted->by_shape << 15 | (row && row->is_null) << 14 | figure->kind << 8 |
-                          figure->of);
+    keyed_number(all, benchmark);
+    keyed_bytes(all, kinds, sizeof kinds);
     keyed_text(all, figure->name);
     keyed_text(all, figure->precision);
+    keyed_text(all, figure->span);
     for (size_t i = 0; i < figure->label_count; i++) {
         keyed_text(all, figure->labels[i].key);
         keyed_text(all, figure->labels[i].value);
     }
-    if (row)
-        keyed_text(all, NULL);
-    for (size_t i = 0; row && i < row->depth; i++)
+    if (!row)
+        return;
+    keyed_text(all, NULL);
+    for (size_t i = 0; i < row->depth; i++)
         keyed_text(all, row->path[i]);
-    for (size_t i = 0; row && i < row->shape_count; i++) {
+    for (size_t i = 0; i < row->shape_count; i++) {
         keyed_text(all, row->shape[i].key);
         keyed_number(all, row->shape[i].value);
     }
+}
+
+static size_t sample_count(const struct benchmark *benchmark, size_t side)
+{
+    return benchmark->sides[side] ? benchmark->sides[side]->count : 0;
+}
+
+static void start_side(struct side *side, size_t count, long double absent)
+{
+    side->sample_count = count;
+    side->in_order = memory_zeroed(2 * count, sizeof *side->in_order);
+    side->values = side->in_order + count;
+    for (size_t i = 0; i < count; i++)
+        side->in_order[i] = absent;
+}
+
+/* `wanted` has the figure, and says which extra or row it is. */
+static struct series *find_series(struct collector *collector, const struct series *wanted)
+{
+    struct keyed *all = &collector->list->all;
+    bool added;
+
+    identify(all, collector->list->benchmarks.count, wanted);
 
     struct series *series = keyed_get(all, sizeof *series, &added);
 
@@ -58,35 +84,35 @@ static struct series *find_series(struct collector *collector, const struct seri
     series->benchmark = collector->benchmark;
     series->place = collector->found.count;
     list_add(&collector->found, series);
-    for (size_t i = 0; i < SIDE_COUNT; i++) {
-        const struct samples *samples = collector->benchmark->sides[i];
-        struct side *side = &series->sides[i];
-
-        side->sample_count = samples ? samples->count : 0;
-        side->in_order = memory_zeroed(2 * side->sample_count, sizeof *side->in_order);
-        side->values = side->in_order + side->sample_count;
-        for (size_t k = 0; !is_sum(series) && k < side->sample_count; k++)
-            side->in_order[k] = NAN;
-    }
+    for (size_t side = 0; side < SIDE_COUNT; side++)
+        start_side(&series->sides[side], sample_count(collector->benchmark, side),
+                   is_sum(series) ? 0 : NAN);
     return series;
+}
+
+static struct sample *current(const struct collector *collector)
+{
+    return &collector->benchmark->sides[collector->side]->at[collector->index];
 }
 
 static void note(struct collector *collector, const struct series *wanted,
                  const telem_metric *metric, long double value)
 {
-    struct sample *sample = &collector->benchmark->sides[collector->side]->at[collector->index];
     struct series *series = find_series(collector, wanted);
     const struct figure *figure = &series->figure;
     struct side *side = &series->sides[collector->side];
 
-    side->in_order[collector->index] = value / sample_divisor(sample, figure, metric);
+    side->in_order[collector->index] = value / sample_divisor(current(collector), figure, metric);
     side->present++;
-    series->metric = side->metric = side->metric ? side->metric : metric;
+    if (!side->metric)
+        side->metric = metric;
+    series->metric = side->metric;
     series->noisy |= figure_is_noisy(figure, metric);
     series->dimension = figure_dimension(figure, metric);
     if (metric) {
         side->higher_is_better |= metric->higher_is_better;
         side->saturated |= metric->saturating && metric->value == UINT64_MAX;
+        side->hidden |= hidden_bytes_in(current(collector)->snapshot, metric->name);
         side->used |= figure->kind != FIGURE_VALUE && (wanted->row || metric->count > 0);
     }
 }
@@ -100,25 +126,30 @@ static void note_metric(struct collector *collector, enum figure_kind kind, enum
     note(collector, &wanted, metric, measure_metric(&wanted.figure, metric));
 }
 
-static void note_rows(struct collector *collector, const telem_metric *metric, bool by_shape)
+static void note_row(struct collector *collector, const telem_metric *metric, const telem_row *row,
+                     telem_by by)
 {
-    bool is_counter = metric->kind == TELEM_KIND_COUNTER;
+    struct series wanted = {.extra = EXTRA_ROWS, .row = row, .by = by};
 
-    for (size_t i = 0; i < (by_shape ? metric->by_shape_count : metric->by_span_count); i++) {
-        const telem_row *row = &(by_shape ? metric->by_shape : metric->by_span)[i];
-        uint64_t timed = metric->kind == TELEM_KIND_TIMER ? row->count : row->timed_count;
-        struct series wanted = {
-            .figure = figure_of_metric(is_counter ? FIGURE_VALUE : FIGURE_COUNT, metric),
-            .extra = EXTRA_ROWS,
-            .row = row,
-            .by_shape = by_shape};
-
-        note(collector, &wanted, metric,
-             is_counter ? row->value * amount_of_unit(metric->unit).value : row->count);
-        wanted.figure.kind = FIGURE_MEAN;
-        if (!is_counter && timed && !row->is_null)
-            note(collector, &wanted, metric, (long double)row->total_ns / timed);
+    if (metric->kind == TELEM_KIND_COUNTER) {
+        wanted.figure = figure_of_metric(FIGURE_VALUE, metric);
+        note(collector, &wanted, metric, row->value * amount_of_unit(metric->unit).value);
+        return;
     }
+    wanted.figure = figure_of_metric(FIGURE_COUNT, metric);
+    note(collector, &wanted, metric, row->count);
+    if (row->timed_count && !row->is_null) {
+        wanted.figure.kind = FIGURE_MEAN;
+        note(collector, &wanted, metric, (long double)row->total_ns / row->timed_count);
+    }
+}
+
+static void note_rows(struct collector *collector, const telem_metric *metric, telem_by by)
+{
+    const telem_rows *rows = &metric->by[by];
+
+    for (size_t i = 0; i < rows->count; i++)
+        note_row(collector, metric, &rows->at[i], by);
 }
 
 static void read_metric(struct collector *collector, const telem_metric *metric)
@@ -136,8 +167,8 @@ static void read_metric(struct collector *collector, const telem_metric *metric)
     if ((extras & EXTRA_TAILS) && (metric->bucket_count || metric->stated_ns))
         note_metric(collector, FIGURE_PERCENTILE, EXTRA_TAILS, metric);
     if (extras & EXTRA_ROWS) {
-        note_rows(collector, metric, true);
-        note_rows(collector, metric, false);
+        note_rows(collector, metric, TELEM_BY_SHAPE);
+        note_rows(collector, metric, TELEM_BY_SPAN);
     }
 }
 
@@ -150,23 +181,18 @@ static void read_sample(struct collector *collector, const struct sample *sample
             note(collector, &(struct series){.figure.kind = kind}, NULL, sample->run[kind]);
     for (size_t i = 0; (metric = telem_snapshot_metric(sample->snapshot, i)); i++)
         read_metric(collector, metric);
-    for (size_t i = 0; (collector->selection->extras & EXTRA_OPS) &&
-                       (metric = telem_snapshot_op(sample->snapshot, i));
-         i++)
+    if (!(collector->selection->extras & EXTRA_OPS))
+        return;
+    for (size_t i = 0; (metric = telem_snapshot_op(sample->snapshot, i)); i++)
         read_metric(collector, metric);
 }
 
+/* Makes each sample of the benchmark the current one in turn. */
 #define FOR_EACH_SAMPLE(collector)                                                                 \
     for ((collector)->side = 0; (collector)->side < SIDE_COUNT; (collector)->side++)               \
         for ((collector)->index = 0;                                                               \
-             (collector)->benchmark->sides[(collector)->side] &&                                   \
-             (collector)->index < (collector)->benchmark->sides[(collector)->side]->count;         \
+             (collector)->index < sample_count((collector)->benchmark, (collector)->side);         \
              (collector)->index++)
-
-static struct sample *current(const struct collector *collector)
-{
-    return &collector->benchmark->sides[collector->side]->at[collector->index];
-}
 
 /* A kernel that one side launches in a precision of its own is also followed across them all. */
 static void add_precision_totals(struct collector *collector)
@@ -195,6 +221,54 @@ static void add_precision_totals(struct collector *collector)
     }
 }
 
+static void note_total(struct collector *collector, const struct figure *figure)
+{
+    struct series *series =
+        find_series(collector, &(struct series){.figure = *figure, .extra = EXTRA_TOTALS});
+
+    series->noisy = figure_is_noisy(figure, NULL);
+    series->dimension = figure_dimension(figure, NULL);
+    FOR_EACH_SAMPLE (collector) {
+        struct reading reading = measure(figure, current(collector));
+        struct side *side = &series->sides[collector->side];
+
+        side->in_order[collector->index] = reading.value;
+        side->present++;
+        side->used = true;
+        side->lacks_rows |= reading.doubt == DOUBT_NO_ROWS;
+        side->has_null_row |= reading.doubt == DOUBT_NULL_ROW;
+    }
+}
+
+static void add_totals(struct collector *collector)
+{
+    struct benchmark *benchmark = collector->benchmark;
+    const struct samples *const *sides = benchmark->sides;
+    struct kernel_use base = kernel_use_of(sides[BASE], sides[NEXT]);
+    struct kernel_use next = kernel_use_of(sides[NEXT], sides[BASE]);
+    bool differ = base.launches_others || next.launches_others;
+    struct keyed figures = {0};
+
+    benchmark->kernels_replaced = base.launches_others && next.launches_others;
+    benchmark->loses_timing = next.untimed > base.untimed;
+    if (!collector->selection->totals_only && !(differ && base.launches_any && next.launches_any))
+        return;
+    totals_add(&figures, sides[BASE]);
+    totals_add(&figures, sides[NEXT]);
+    for (const struct figure *figure = NULL; (figure = keyed_next(&figures, figure));)
+        note_total(collector, figure);
+    keyed_free(&figures, NULL);
+}
+
+static void find_rate(const struct benchmark *benchmark, struct side *sides)
+{
+    struct gauge_values base = {benchmark->sides[BASE], sides[BASE].in_order};
+    struct gauge_values next = {benchmark->sides[NEXT], sides[NEXT].in_order};
+
+    if (gauge_is_rate(base, next))
+        sides[BASE].higher_is_better = sides[NEXT].higher_is_better = true;
+}
+
 /* A row is listed only while it is above 0, so a sample has it if it has the metric's rows. */
 static void find_rows(struct collector *collector, struct series *series)
 {
@@ -207,14 +281,15 @@ static void find_rows(struct collector *collector, struct series *series)
         if (!metric)
             continue;
 
-        const telem_row *rows = series->by_shape ? metric->by_shape : metric->by_span;
-        size_t count = series->by_shape ? metric->by_shape_count : metric->by_span_count;
+        const telem_rows *rows = &metric->by[series->by];
 
         side->present++;
         side->metric = metric;
         side->higher_is_better |= metric->higher_is_better;
-        side->lacks_rows |= !rows && (metric->value || metric->count);
-        side->has_null_row |= rows && count && rows[count - 1].is_null;
+        if (!rows->at)
+            side->lacks_rows |= metric->value || metric->count;
+        else if (rows->count)
+            side->has_null_row |= rows->at[rows->count - 1].is_null;
     }
 }
 
@@ -242,12 +317,14 @@ static void take_absent_for_zero(const struct collector *collector, struct serie
         struct side *side = &series->sides[i];
         const struct side *other = &series->sides[!i];
 
-        if (side->present == side->sample_count ||
-            !(side->present || is_all_zero(other) ||
-              any_benchmark_has(collector->suites[i], series->metric)))
+        if (side->present == side->sample_count)
             continue;
-        side->higher_is_better = (side->present ? side : other)->higher_is_better;
-        side->metric = side->present ? side->metric : series->metric;
+        if (side->present == 0) {
+            if (!is_all_zero(other) && !any_benchmark_has(collector->suites[i], series->metric))
+                continue;
+            side->higher_is_better = other->higher_is_better;
+            side->metric = series->metric;
+        }
         side->present = side->sample_count;
     }
 }
@@ -262,29 +339,6 @@ static void summarise(struct side *side)
     for (size_t i = 0; i < side->count; i++)
         side->mean += side->values[i];
     side->mean /= side->count;
-}
-
-/* A shape is spelt as a rule takes it. A whole path says more than a rule's `in` can. */
-static void spell(struct series *series)
-{
-    const telem_row *row = series->row;
-    struct text *out = &series->spelling;
-
-    figure_spell(out, &series->figure);
-    if (row && !row->shape_count) {
-        text_add_char(out, ' ');
-        name_row(out, row, series->by_shape);
-    } else if (row) {
-        bool has_labels = series->figure.label_count || series->figure.precision;
-
-        out->length -= strlen(has_labels ? "})" : ")");
-        for (size_t i = 0; i < row->shape_count; i++) {
-            text_add_char(out, i || has_labels ? ',' : '{');
-            figure_spell_name(out, row->shape[i].key);
-            text_format(out, "=%" PRIu64, row->shape[i].value);
-        }
-        text_add(out, "})");
-    }
 }
 
 bool name_matches(const char *name, const char *const *patterns, size_t count)
@@ -307,44 +361,63 @@ bool series_matches(const struct series *series, const char *const *patterns, si
 
 static bool is_selected(const struct series *series, const struct selection *selection)
 {
-    return !(selection->counts_only && series->noisy) &&
-           (!selection->filter_count ||
-            series_matches(series, selection->filters, selection->filter_count)) &&
-           !series_matches(series, selection->ignores, selection->ignore_count);
+    if (selection->counts_only && series->noisy)
+        return false;
+    if (selection->totals_only && series->figure.name && series->figure.of >= TELEM_KIND_KERNEL)
+        return false;
+    if (series_matches(series, selection->ignores, selection->ignore_count))
+        return false;
+    return selection->filter_count == 0 ||
+           series_matches(series, selection->filters, selection->filter_count);
 }
 
+/* A run's figures come first, and a metric's rows after its own figures. */
 static int as_in_snapshots(const void *left, const void *right)
 {
     const struct series *a = *(struct series *const *)left;
     const struct series *b = *(struct series *const *)right;
-    int order = a->metric && b->metric ? telem_metric_compare(a->metric, b->metric)
-                                       : !!a->metric - !!b->metric;
 
-    if (!order && !a->row && !b->row)
-        order = (int)a->figure.kind - (int)b->figure.kind;
-    order = order ? order : !!a->row - !!b->row;
-    return order ? order : (a->place > b->place) - (a->place < b->place);
+    if (!a->metric != !b->metric)
+        return a->metric ? 1 : -1;
+
+    int order = a->metric ? telem_metric_compare(a->metric, b->metric) : 0;
+
+    if (order)
+        return order;
+    if (!a->row != !b->row)
+        return a->row ? 1 : -1;
+    if (!a->row && a->figure.kind != b->figure.kind)
+        return (int)a->figure.kind - (int)b->figure.kind;
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+static const char *benchmark_name(const struct samples *base, const struct samples *next)
+{
+    if (next && next->benchmark)
+        return next->benchmark;
+    return base ? base->benchmark : NULL;
 }
 
 static void add_benchmark(struct collector *collector, const struct samples *base,
                           const struct samples *next)
 {
-    struct benchmark *benchmark = collector->benchmark = memory_zeroed(1, sizeof *benchmark);
+    struct benchmark *benchmark = memory_zeroed(1, sizeof *benchmark);
     struct list *chosen = &collector->list->chosen;
 
     *benchmark = (struct benchmark){
-        .name = next && next->benchmark ? next->benchmark
-                : base                  ? base->benchmark
-                                        : NULL,
+        .name = benchmark_name(base, next),
         .sides = {base, next},
         .incomplete = {base && samples_incomplete(base), next && samples_incomplete(next)},
         .first = chosen->count};
     list_add(&collector->list->benchmarks, benchmark);
+    collector->benchmark = benchmark;
     collector->found.count = 0;
     FOR_EACH_SAMPLE (collector)
         read_sample(collector, current(collector));
     if (collector->selection->extras & EXTRA_PRECISIONS)
         add_precision_totals(collector);
+    if (base && next)
+        add_totals(collector);
     list_sort(&collector->found, as_in_snapshots);
     for (size_t i = 0; i < collector->found.count; i++) {
         struct series *series = collector->found.at[i];
@@ -353,7 +426,9 @@ static void add_benchmark(struct collector *collector, const struct samples *bas
             find_rows(collector, series);
         if (benchmark->name && series->metric && series->extra != EXTRA_GAUGES)
             take_absent_for_zero(collector, series);
-        spell(series);
+        if (base && next && series->extra == EXTRA_GAUGES && collector->suites[NEXT]->hides_rates)
+            find_rate(benchmark, series->sides);
+        spell_figure_or_row(&series->spelling, &series->figure, series->row, series->by);
         summarise(&series->sides[BASE]);
         summarise(&series->sides[NEXT]);
         if (is_selected(series, collector->selection))

@@ -12,14 +12,17 @@ enum extra {
     EXTRA_GAUGES = 2,
     EXTRA_OPS = 4,
     EXTRA_ROWS = 8,
-    EXTRA_PRECISIONS = 16 /* the total of a kernel whose precision has changed */
+    EXTRA_PRECISIONS = 16, /* the total of a kernel whose precision has changed */
+    EXTRA_TOTALS = 32      /* of all kernels, where the two sides launch different ones */
 };
 
 struct benchmark {
     const char *name;
     const struct samples *sides[SIDE_COUNT]; /* NULL where a side lacks it */
     bool incomplete[SIDE_COUNT];
-    size_t first; /* its series among those that were chosen */
+    bool kernels_replaced; /* each side launches one that the other does not */
+    bool loses_timing;     /* NEXT has a larger share of launches without a time */
+    size_t first;          /* its series among those that were chosen */
     size_t count;
 };
 
@@ -29,9 +32,10 @@ struct side {
     size_t present; /* the samples that have the metric; in the others a sum is 0 */
     bool higher_is_better;
     bool saturated;
+    bool hidden;           /* a mapping may have moved more bytes than were counted */
     bool used;             /* a timer or kernel ran */
-    bool lacks_rows;       /* of a row: a sample has the metric without such rows */
-    bool has_null_row;     /* of a row: so it may be too low */
+    bool lacks_rows;       /* of a row or span: a sample has the metric without such rows */
+    bool has_null_row;     /* of a row or span: so it may be too low */
     long double *in_order; /* by sample; NaN where there is none, as for a mean of nothing */
     long double *values;   /* those that there are, ascending */
     size_t count;
@@ -43,7 +47,7 @@ struct series {
     struct figure figure;
     enum extra extra;     /* or 0 */
     const telem_row *row; /* unless NULL, the part of the metric that it covers */
-    bool by_shape;
+    telem_by by;          /* of the row */
     struct text spelling;
     const telem_metric *metric; /* of either side */
     size_t place;               /* in the order of discovery */
@@ -59,6 +63,7 @@ struct selection {
     const char *const *ignores;
     size_t ignore_count;
     bool counts_only;
+    bool totals_only; /* the totals of all kernels, in place of single kernels and ops */
     unsigned extras;
 };
 

@@ -7,6 +7,7 @@
 
 #define EXACT_WORK_LIMIT (30.0 * 30 * 30 * 60)
 #define INTERVAL_TAIL 0.025
+#define UNSEEN_RISK 0.05
 #define POWER_Z 1.645 /* 95 % */
 
 static size_t least(size_t left, size_t right)
@@ -248,6 +249,78 @@ struct interval rank_test_shift(struct rank_test *test, struct values from, stru
         return (struct interval){NAN, NAN};
     return (struct interval){nth_difference(from, to, place),
                              nth_difference(from, to, from.count * to.count + 1 - place)};
+}
+
+static double sum_of(struct values values)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < values.count; i++)
+        sum += values.at[i];
+    return sum;
+}
+
+static double squares_around(struct values values, double centre)
+{
+    double squares = 0;
+
+    for (size_t i = 0; i < values.count; i++)
+        squares += (values.at[i] - centre) * (values.at[i] - centre);
+    return squares;
+}
+
+static double mean_of(struct values values)
+{
+    return sum_of(values) / (double)values.count;
+}
+
+static double variance_of_mean(struct values values)
+{
+    return squares_around(values, mean_of(values)) / (double)(values.count - 1) /
+           (double)values.count;
+}
+
+double mean_shift(struct values from, struct values to, double *error)
+{
+    *error = sqrt(variance_of_mean(from) + variance_of_mean(to));
+    return mean_of(to) - mean_of(from);
+}
+
+static size_t count_beyond(struct values values, double bound, int side)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < values.count; i++)
+        count += (values.at[i] - bound) * side > 0;
+    return count;
+}
+
+static double log_choose(size_t from, size_t taken)
+{
+    return lgamma((double)from + 1) - lgamma((double)taken + 1) -
+           lgamma((double)(from - taken) + 1);
+}
+
+/* Far is a standard deviation from the mean. Both are of the pooled values, to keep it exact. */
+double far_values_p(struct values from, struct values to, int side)
+{
+    size_t count = from.count + to.count;
+    double mean = (sum_of(from) + sum_of(to)) / (double)count;
+    double variance = (squares_around(from, mean) + squares_around(to, mean)) / (double)count;
+    double bound = mean + side * sqrt(variance);
+    size_t seen = count_beyond(to, bound, side);
+    size_t far = seen + count_beyond(from, bound, side);
+    double p = 0;
+
+    for (size_t taken = seen; taken <= least(far, to.count); taken++)
+        p += exp(log_choose(to.count, taken) + log_choose(from.count, far - taken) -
+                 log_choose(count, far));
+    return fmin(1, p);
+}
+
+double rarest_seen(size_t runs)
+{
+    return 1 - pow(UNSEEN_RISK, 1 / (double)runs);
 }
 
 bool is_significant(double adjusted_p)

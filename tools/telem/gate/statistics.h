@@ -1,4 +1,4 @@
-/* Rank statistics on two sets of samples. Every array of values is ascending and free of NaN. */
+/* Statistics on two sets of samples. Every array of values is ascending and free of NaN. */
 #ifndef GATE_STATISTICS_H
 #define GATE_STATISTICS_H
 
@@ -36,6 +36,18 @@ double rank_test_p(struct rank_test *test, struct values smaller, struct values 
 
 /* The Hodges-Lehmann 95 % interval of `to` - `from`; NaN with too few values. */
 struct interval rank_test_shift(struct rank_test *test, struct values from, struct values to);
+
+/* The difference of the means, `to` - `from`, with its standard error. Both need two values. */
+double mean_shift(struct values from, struct values to, double *error);
+
+/*
+ * The p-value of "`to` has more than its share of the values that lie far above the rest", or far
+ * below for a `side` of -1. Fisher's exact test, which no outlier can mislead.
+ */
+double far_values_p(struct values from, struct values to, int side);
+
+/* The share of runs below which an event may well be in none of so many. */
+double rarest_seen(size_t runs);
 
 /* Whether any outcome with these sizes would be significant in a family of `tests`. */
 bool rank_test_can_decide(size_t left_count, size_t right_count, size_t tests);

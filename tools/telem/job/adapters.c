@@ -8,11 +8,13 @@
 
 #include "base/text.h"
 #include "cli/message.h"
+#include "job/caveats.h"
 
 #define BUILD_TREE_BINDIR "/tools/telem"
 
-enum { OPENCL, NVTX, CUDA, VULKAN };
-enum joining { ALONE, LAST_IN_LIST, AS_FOLDER };
+enum { OPENCL, NVTX, CUDA, VULKAN, PYTHON, TORCH };
+enum { LIBRARY_PATH = ADAPTER_COUNT, PYTHON_PATH };
+enum joining { ALONE, LAST_IN_LIST, AS_FOLDER, AS_SWITCH };
 
 static const struct adapter {
     const char *name;
@@ -24,9 +26,12 @@ static const struct adapter {
     [NVTX] = {"nvtx", "libtelem-nvtx.so", "NVTX_INJECTION64_PATH", ALONE},
     [CUDA] = {"cuda", "libtelem-cupti.so", "CUDA_INJECTION64_PATH", ALONE},
     [VULKAN] = {"vulkan", "libtelem-vulkan.so", "XDG_CONFIG_DIRS", AS_FOLDER},
+    [PYTHON] = {"python", "python/sitecustomize.py", "TELEM_ADAPTER_PYTHON", AS_SWITCH},
+    [TORCH] = {"torch", "libtelem-torch.so", "TELEM_ADAPTER_TORCH", AS_SWITCH},
 };
 
-static void set_path(struct text *path, const char *file)
+/* Appends a folder, which is given from that of `telem`: in a build tree, and once installed. */
+static void add_folder(struct text *path, const char *in_build_tree, const char *installed)
 {
     char home[PATH_MAX] = "";
     char resolved[PATH_MAX];
@@ -36,12 +41,33 @@ static void set_path(struct text *path, const char *file)
     if (readlink("/proc/self/exe", home, sizeof(home) - 1) > 0)
         *strrchr(home, '/') = '\0';
     if (strlen(home) >= tail && strcmp(home + strlen(home) - tail, BUILD_TREE_BINDIR) == 0)
-        text_format(&folder, "%s/../adapters", home);
+        text_format(&folder, "%s/%s", home, in_build_tree);
     else
-        text_format(&folder, "%s/" TELEM_BINDIR_TO_LIBDIR "/telemetry", home);
-    text_clear(path);
-    text_format(path, "%s/%s", realpath(folder.data, resolved) ? resolved : folder.data, file);
+        text_format(&folder, "%s/%s", home, installed);
+    text_format(path, "%s", realpath(folder.data, resolved) ? resolved : folder.data);
     text_free(&folder);
+}
+
+static void set_path(struct text *path, const char *file)
+{
+    text_clear(path);
+    add_folder(path, "../adapters", TELEM_BINDIR_TO_LIBDIR "/telemetry");
+    text_format(path, "/%s", file);
+}
+
+/* For a program that loads the libraries as it runs, as the Rust crate does. */
+static char *make_library_setting(void)
+{
+    struct text setting = {0};
+    struct text reader = {0};
+
+    text_format(&setting, "TELEM_LIBRARY_PATH=");
+    add_folder(&setting, "../../libtelemetry/record", TELEM_BINDIR_TO_LIBDIR);
+    add_folder(&reader, "../../libtelemetry/read", TELEM_BINDIR_TO_LIBDIR);
+    if (!strstr(setting.data, reader.data))
+        text_format(&setting, ":%s", reader.data);
+    text_free(&reader);
+    return setting.data;
 }
 
 /* NULL if the variable holds one path only, and that is another tool's. */
@@ -91,20 +117,55 @@ static char *make_folder_setting(const struct adapter *adapter, struct text *pat
     return setting.data;
 }
 
+/* First, for Python runs only one sitecustomize. Ours then runs the one that it hides. */
+static char *make_python_path_setting(struct text *folder)
+{
+    const char *present = getenv("PYTHONPATH");
+    struct text setting = {0};
+
+    set_path(folder, "python");
+    if (!present || !*present)
+        text_format(&setting, "PYTHONPATH=%s", folder->data);
+    else if (strcspn(present, ":") == folder->length && strstr(present, folder->data) == present)
+        text_format(&setting, "PYTHONPATH=%s", present);
+    else
+        text_format(&setting, "PYTHONPATH=%s:%s", folder->data, present);
+    return setting.data;
+}
+
+/* `path` is that of the adapter's module, and may be overwritten. */
+static char *switch_on(const struct adapter *adapter, struct text *path)
+{
+    struct text setting = {0};
+
+    if (adapter->joining == AS_FOLDER)
+        return make_folder_setting(adapter, path);
+    if (adapter->joining != AS_SWITCH)
+        return make_setting(adapter, path->data);
+    text_format(&setting, "%s=1", adapter->variable);
+    return setting.data;
+}
+
+/* By the first `length` bytes of `word`; ADAPTER_COUNT if there is none. */
+static size_t find_adapter(const char *word, size_t length)
+{
+    for (size_t i = 0; i < ADAPTER_COUNT; i++)
+        if (strlen(known[i].name) == length && strncmp(known[i].name, word, length) == 0)
+            return i;
+    return ADAPTER_COUNT;
+}
+
 static bool parse_list(const char *list, bool *wanted)
 {
     if (strcmp(list, "none") == 0)
         return true;
     for (;;) {
         size_t length = strcspn(list, ",");
-        size_t i = 0;
+        size_t i = find_adapter(list, length);
 
-        while (i < ADAPTER_COUNT &&
-               (strlen(known[i].name) != length || strncmp(known[i].name, list, length) != 0))
-            i++;
         if (i == ADAPTER_COUNT) {
-            fail("--adapters: unknown adapter '%.*s'; list opencl, nvtx, cuda and vulkan with "
-                 "commas, or say none",
+            fail("--adapters: unknown adapter '%.*s'; list opencl, nvtx, cuda, vulkan, python and "
+                 "torch with commas, or say none",
                  (int)length, list);
             return false;
         }
@@ -129,9 +190,7 @@ bool adapters_choose(struct adapters *adapters, const char *list)
             continue;
         set_path(&path, known[i].module);
         if (access(path.data, R_OK) == 0) {
-            adapters->settings[i] = known[i].joining == AS_FOLDER
-                                        ? make_folder_setting(&known[i], &path)
-                                        : make_setting(&known[i], path.data);
+            adapters->settings[i] = switch_on(&known[i], &path);
         } else if (list) {
             fail("the %s adapter is not installed: there is no %s; build libtelemetry where the "
                  "adapter's headers are found",
@@ -139,6 +198,9 @@ bool adapters_choose(struct adapters *adapters, const char *list)
             found = false;
         }
     }
+    if (adapters->settings[PYTHON] || adapters->settings[TORCH])
+        adapters->settings[PYTHON_PATH] = make_python_path_setting(&path);
+    adapters->settings[LIBRARY_PATH] = make_library_setting();
     text_free(&path);
     if (!found)
         adapters_free(adapters);
@@ -207,6 +269,23 @@ static bool explain_absence(const telem_snapshot *snapshot, size_t i)
             dl_iterate_phdr(explain_if_layerless, NULL));
 }
 
+/* The adapter `python` loads no library of ours, so only its findings tell that it was there. */
+static bool has_sites(const telem_snapshot *snapshot)
+{
+    const telem_metric *metric;
+    const telem_open_span *span;
+    const telem_process *process;
+    bool found = false;
+
+    for (size_t i = 0; (metric = telem_snapshot_metric(snapshot, i)); i++)
+        found |= metric->by_site != NULL;
+    for (size_t i = 0; (span = telem_snapshot_open_span(snapshot, i)); i++)
+        found |= span->site != NULL;
+    for (size_t i = 0; (process = telem_snapshot_process(snapshot, i)); i++)
+        found |= process->failure.exception != NULL;
+    return found;
+}
+
 void adapters_report(const struct adapters *adapters, const telem_snapshot *snapshot)
 {
     struct text attached = {0};
@@ -215,13 +294,13 @@ void adapters_report(const struct adapters *adapters, const telem_snapshot *snap
     for (size_t i = 0; i < ADAPTER_COUNT; i++) {
         const telem_metric *gauge = attachment(snapshot, i);
 
-        if (gauge && gauge->level > 0)
+        if (i == PYTHON ? has_sites(snapshot) : gauge && gauge->level > 0)
             add_to_list(&attached, known[i].name);
         else if (gauge)
             remark("the %s adapter was loaded but could not attach; its line on the program's "
                    "stderr gives the cause and the way out",
                    known[i].name);
-        else if (adapters->settings[i] && !explain_absence(snapshot, i))
+        else if (i != PYTHON && adapters->settings[i] && !explain_absence(snapshot, i))
             add_to_list(&unused, known[i].name);
     }
     if (unused.length)
@@ -229,13 +308,14 @@ void adapters_report(const struct adapters *adapters, const telem_snapshot *snap
                attached.length ? attached.data : "none", unused.data);
     else if (attached.length)
         remark("adapters attached: %s", attached.data);
+    caveats_remark(snapshot);
     text_free(&attached);
     text_free(&unused);
 }
 
 void adapters_free(struct adapters *adapters)
 {
-    for (size_t i = 0; i < ADAPTER_COUNT; i++) {
+    for (size_t i = 0; i < ADAPTER_SETTING_COUNT; i++) {
         free(adapters->settings[i]);
         adapters->settings[i] = NULL;
     }

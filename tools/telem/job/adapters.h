@@ -6,19 +6,22 @@
 
 #include "cli/command.h"
 
-enum { ADAPTER_COUNT = 4 };
+enum { ADAPTER_COUNT = 6 };
+enum { ADAPTER_SETTING_COUNT = ADAPTER_COUNT + 2 };
 
 /* The option of every command that runs a program. */
 #define ADAPTERS_OPTION                                                                            \
     {                                                                                              \
         "adapters", 0, "LIST",                                                                     \
-            "which of opencl, nvtx, cuda and vulkan to load, with commas, or none; default: all "  \
-            "that are installed"                                                                   \
+            "which of opencl, nvtx, cuda, vulkan, python and torch to load, with commas, or "      \
+            "none; "                                                                               \
+            "default: all that are installed"                                                      \
     }
 
 struct adapters {
-    /* "VARIABLE=value" for each adapter, or NULL if it is off. */
-    char *settings[ADAPTER_COUNT];
+    /* "VARIABLE=value" for each adapter, or NULL if it is off; then PYTHONPATH and
+     * TELEM_LIBRARY_PATH. */
+    char *settings[ADAPTER_SETTING_COUNT];
     bool listed; /* the user chose them */
 };
 

@@ -6,10 +6,19 @@
 
 #include "base/text.h"
 #include "job/adapters.h"
+#include "job/survivors.h"
 
 struct job;
 
+/* "job:" and a new name. */
+struct job_target {
+    char text[256];
+};
+
+struct job_target job_choose_target(void);
+
 struct job_options {
+    const struct job_target *target; /* NULL: a new one */
     char *const *program;            /* argv; looked up in PATH */
     const struct adapters *adapters; /* NULL: none */
     bool null_stdin;                 /* the program reads /dev/null */
@@ -35,18 +44,22 @@ struct job_result {
     uint64_t user_ns; /* these three include the children that the program waited for */
     uint64_t system_ns;
     uint64_t peak_rss_bytes;
+    bool unfinished;       /* the options' `finish` failed */
+    size_t survivor_count; /* members that outlived the wait, and count as dropped */
+    char first_survivor[SURVIVOR_NAME_SIZE];
     /* The whole lives of the job's processes, of which there may be none. The caller frees it. */
     telem_snapshot *snapshot;
 };
 
 /*
- * Runs the program to its end, passing on signals, takes the snapshot and removes the job's
- * segments. Returns true however the program ended; false, having said why and with no snapshot, if
- * it could not be run or read. Segments that could not be read are left where they are.
+ * Runs the program to its end, passing on signals, and briefly awaits the members that outlive it.
+ * Then takes the snapshot and removes the job's segments. Returns true however the program ended;
+ * false, having said why and with no snapshot, if it could not be run or read. Segments that could
+ * not be read are left where they are.
  */
 bool job_run(const struct job_options *options, struct job_result *result);
 
-/* For `watch`: whether the job still runs. Never blocks. */
+/* For `watch`: whether the program runs, or a child of it is awaited. Never blocks. */
 bool job_is_running(struct job *job);
 
 /* Says why `program` cannot be run, given the errno. */

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <unistd.h>
 
+#include "job/witness.h"
+
 /* Those that ask to stop come first. */
 static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
 enum { STOPPING_COUNT = 4, FORWARDED_COUNT = sizeof(forwarded) / sizeof(forwarded[0]) };
@@ -25,18 +27,27 @@ static bool asks_to_stop(int number)
     return false;
 }
 
-static void forward(int number, siginfo_t *info, void *context)
+static bool program_has_it(int number, const siginfo_t *info)
 {
-    int saved_errno = errno;
     /*
      * The terminal signals the whole group, the program too; a hang-up only the session's leader.
      */
-    bool has_it = info->si_code == SI_KERNEL && !(number == SIGHUP && leads_session);
+    if (info->si_code == SI_KERNEL)
+        return !(number == SIGHUP && leads_session);
+    if (info->si_pid == receiver)
+        return true;
+    /* Only the launcher: `pkill telem` reaches the witness too, and not the program. */
+    return info->si_pid == getppid() && getpgid(receiver) == getpgrp() && witness_has_seen(number);
+}
+
+static void forward(int number, siginfo_t *info, void *context)
+{
+    int saved_errno = errno;
 
     (void)context;
     if (asks_to_stop(number))
         stop_request = number;
-    if (receiver && !has_it && info->si_pid != receiver)
+    if (receiver && !program_has_it(number, info))
         kill(receiver, number);
     errno = saved_errno;
 }
@@ -71,4 +82,19 @@ int signals_end(void)
     sigaction(SIGCHLD, &earlier_sigchld, NULL);
     signals_forward_to(0);
     return stop_request;
+}
+
+const char *signals_name(int number)
+{
+    /* Those that can end a process. sigabbrev_np() needs glibc 2.32. */
+    static const char *const names[NSIG] = {
+        [SIGHUP] = "HUP",   [SIGINT] = "INT",       [SIGQUIT] = "QUIT", [SIGILL] = "ILL",
+        [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT",     [SIGBUS] = "BUS",   [SIGFPE] = "FPE",
+        [SIGKILL] = "KILL", [SIGUSR1] = "USR1",     [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2",
+        [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM",     [SIGTERM] = "TERM", [SIGXCPU] = "XCPU",
+        [SIGXFSZ] = "XFSZ", [SIGVTALRM] = "VTALRM", [SIGPROF] = "PROF", [SIGPOLL] = "POLL",
+        [SIGPWR] = "PWR",   [SIGSYS] = "SYS",
+    };
+
+    return names[number];
 }

@@ -13,4 +13,7 @@ void signals_forward_to(pid_t program);
 /* Puts all back as it was, also in a forked child. Returns the request to stop that came, or 0. */
 int signals_end(void);
 
+/* Such as "SEGV"; NULL if it has none. `number` is 0 or a signal's. */
+const char *signals_name(int number);
+
 #endif

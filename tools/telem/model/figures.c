@@ -65,21 +65,18 @@ static int by_size(const void *left_figures, const void *right_figures)
 }
 
 struct figures *figures_of_rows(const telem_snapshot *snapshot, const telem_metric *metric,
-                                enum by by, size_t *count)
+                                telem_by by, size_t *count)
 {
-    const telem_row *rows = by == BY_SHAPE ? metric->by_shape : metric->by_span;
+    const telem_row *rows = metric->by[by].at;
     telem_metric part = *metric;
 
-    *count = by == BY_SHAPE ? metric->by_shape_count : metric->by_span_count;
+    *count = metric->by[by].count;
     part.bucket_count = 0;
     part.stated_ns = NULL;
 
     struct figures *all = memory_zeroed(*count, sizeof *all);
     for (size_t i = 0; i < *count; i++) {
-        part.value = rows[i].value;
-        part.count = rows[i].count;
-        part.timed_count = metric->kind == TELEM_KIND_TIMER ? rows[i].count : rows[i].timed_count;
-        part.total_ns = rows[i].total_ns;
+        part.tally = rows[i].tally;
         all[i] = figures_of(snapshot, &part);
         all[i].hit_rate = NAN;
         all[i].row = &rows[i];

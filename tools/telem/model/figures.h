@@ -4,8 +4,20 @@
 
 #include <telemetry/reader.h>
 
-/* Ways to divide the figures, in the order of the choices of --by. */
-enum by { BY_SPAN = 1, BY_SHAPE = 2, BY_RANK = 4 };
+/* The choices of --by: the breakdowns in the order of telem_by, then the rank. Each has a bit. */
+#define BY_CHOICES "span|shape|site|rank"
+enum { BY_RANK = 1 << TELEM_BREAKDOWNS, BY_ANY_ROWS = BY_RANK - 1 };
+
+static inline bool by_is_chosen(unsigned choices, telem_by by)
+{
+    return choices >> by & 1;
+}
+
+/* The breakdown whose rows are shown in this `place` under a metric: sites, shapes, then spans. */
+static inline telem_by by_shown_in(size_t place)
+{
+    return (telem_by)(TELEM_BREAKDOWNS - 1 - place);
+}
 
 /* What does not apply is TELEM_UNKNOWN or NaN. */
 struct figures {
@@ -21,7 +33,7 @@ struct figures {
     uint64_t p90_ns;
     uint64_t p99_ns;
     const telem_row *row; /* unless NULL: `metric` has the figures of this row alone */
-    enum by by;
+    telem_by by;
 };
 
 /* The result points into the snapshot. */
@@ -32,7 +44,7 @@ struct figures *figures_ranked(const telem_snapshot *snapshot, size_t *count);
 
 /* Those of a metric's rows, the largest first and the null row last. free() either. */
 struct figures *figures_of_rows(const telem_snapshot *snapshot, const telem_metric *metric,
-                                enum by by, size_t *count);
+                                telem_by by, size_t *count);
 
 /* The snapshot's metrics and then its ops; NULL past the last. */
 const telem_metric *metric_or_op(const telem_snapshot *snapshot, size_t index);

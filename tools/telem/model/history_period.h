@@ -5,9 +5,9 @@
 #include <telemetry/reader.h>
 
 /* One metric's figures. A period has none for a metric that recorded nothing, unless a gauge. */
-struct tally {
+struct period_entry {
     uint64_t key;
-    uint64_t count; /* a counter's value; of a gauge, whether it changed */
+    uint64_t count; /* or a counter's value */
     uint64_t timed_count;
     union {
         uint64_t total_ns;
@@ -20,7 +20,7 @@ struct tally {
 struct period {
     uint64_t start_ns;
     uint64_t end_ns;
-    struct tally *tallies; /* by key */
+    struct period_entry *entries; /* by key */
     size_t count;
     uint64_t *buckets;
     size_t bucket_count;
@@ -45,26 +45,35 @@ struct key_order {
     size_t count;
 };
 
-/* All figures of one process. `order` is kept from call to call, since keys are dear to make. */
-struct period period_of(const telem_snapshot *life, struct key_order *order);
+/*
+ * The figures of a snapshot of one process, with no times. `order` is kept from call to call, since
+ * keys are dear to make.
+ */
+struct period period_of(const telem_snapshot *gain, struct key_order *order);
 
 enum joining {
-    JOIN_LATER,  /* the second follows the first */
-    JOIN_BESIDE, /* they are of different processes */
-    JOIN_LESS    /* what the second has gained over the first */
+    JOIN_LATER, /* each follows the one before */
+    JOIN_BESIDE /* they are of different processes */
 };
 
-struct period period_join(const struct period *first, const struct period *second,
-                          enum joining joining);
+/* From the start of the first to the end of the last. */
+struct period period_join(const struct period *const *periods, size_t count, enum joining joining);
 
-/* Replaces `*first` with the join. */
-void period_absorb(struct period *first, const struct period *second, enum joining joining);
+/* Gives up the kernels' buckets. */
+void period_thin(struct period *period);
 
-const struct tally *period_find(const struct period *period, uint64_t key);
+void period_drop_gauges(struct period *period);
+
+const struct period_entry *period_find(const struct period *period, uint64_t key);
+
+/* The same, trying `*place` first, and leaving there where it was found: periods are much alike. */
+const struct period_entry *period_find_near(const struct period *period, uint64_t key,
+                                            size_t *place);
 
 /* Gives `metric` the figures of this period, and no rows. The caller frees its new buckets. */
 void period_figures(const struct period *period, uint64_t key, telem_metric *metric);
 
+struct period period_copy(const struct period *period);
 size_t period_bytes(const struct period *period);
 void period_free(struct period *period);
 

@@ -8,7 +8,7 @@
 struct open_span {
     telem_record record;
     struct open_span *outer;
-    bool ended;
+    bool ended; /* or visited */
 };
 
 static const char *thread_name(const telem_snapshot *snapshot, uint32_t tid)
@@ -40,11 +40,12 @@ static void add_spans(struct open_spans *open, const telem_snapshot *snapshot)
     const telem_process *process = telem_snapshot_process(snapshot, 0);
     uint64_t present_ns = present_of(process);
     const telem_open_span *span;
-    struct open_span *previous = NULL;
 
     for (size_t i = 0; (span = telem_snapshot_open_span(snapshot, i)); i++) {
-        struct open_span *outer = previous && previous->record.tid == span->tid ? previous : NULL;
         bool added;
+
+        spell_span(open, process, span->parent);
+        struct open_span *outer = keyed_find(&open->spans);
 
         spell_span(open, process, span->id);
         struct open_span *entry = keyed_get(&open->spans, sizeof *entry, &added);
@@ -55,21 +56,31 @@ static void add_spans(struct open_spans *open, const telem_snapshot *snapshot)
             .type = TELEM_RECORD_SPAN,
             .process = process,
             .tid = span->tid,
-            .thread_name = outer ? outer->record.thread_name : thread_name(snapshot, span->tid),
+            .thread_name = thread_name(snapshot, span->tid),
             .session_ns = TELEM_UNKNOWN,
             .time_ns = span->start_ns,
             .duration_ns = present_ns > span->start_ns ? present_ns - span->start_ns : 0,
             .name = span->name,
             .id = span->id,
-            .parent = outer ? outer->record.id : 0,
+            .parent = span->parent,
+            .detached = span->detached,
             .kind = span->kind,
         };
+        if (span->detached)
+            list_add(&open->detached, entry);
         if (span->start_ns < open->earliest_ns)
             open->earliest_ns = span->start_ns;
         if (record_end_ns(&entry->record) < open->first_end_ns)
             open->first_end_ns = record_end_ns(&entry->record);
-        previous = entry;
     }
+}
+
+static int by_start(const void *opaque_left, const void *opaque_right)
+{
+    const struct open_span *left = *(const struct open_span *const *)opaque_left;
+    const struct open_span *right = *(const struct open_span *const *)opaque_right;
+
+    return compare_numbers(left->record.time_ns, right->record.time_ns);
 }
 
 int open_spans_take_some(struct open_spans *open, telem_reader *reader, size_t first, size_t count,
@@ -90,6 +101,7 @@ int open_spans_take_some(struct open_spans *open, telem_reader *reader, size_t f
             open->present_ns = present_ns;
         add_spans(open, snapshot);
     }
+    list_sort(&open->detached, by_start);
     return 0;
 }
 
@@ -99,8 +111,8 @@ int open_spans_take(struct open_spans *open, telem_reader *reader, telem_error *
 
     while (telem_reader_process(reader, count))
         count++;
-    return open_spans_take_some(open, reader, 0, count, TELEM_TAKE_NO_LAUNCHES | TELEM_TAKE_NO_ROWS,
-                                error);
+    return open_spans_take_some(open, reader, 0, count,
+                                TELEM_TAKE_NO_LAUNCHES | TELEM_TAKE_NO_KERNELS, error);
 }
 
 void open_spans_see(struct open_spans *open, const telem_record *record)
@@ -130,11 +142,27 @@ void open_spans_visit(struct open_spans *open,
     }
 }
 
+void open_spans_visit_detached(struct open_spans *open, uint64_t time_ns,
+                               void (*visit)(void *context, const telem_record *span),
+                               void *context)
+{
+    for (; open->detached_visited < open->detached.count; open->detached_visited++) {
+        struct open_span *span = open->detached.at[open->detached_visited];
+
+        if (span->record.time_ns >= time_ns)
+            return;
+        if (!span->ended)
+            visit(context, &span->record);
+        span->ended = true;
+    }
+}
+
 void open_spans_free(struct open_spans *open)
 {
     for (size_t i = 0; i < open->process_count; i++)
         telem_snapshot_free(open->snapshots[i]);
     free(open->snapshots);
+    free((void *)open->detached.at);
     keyed_free(&open->spans, NULL);
     *open = (struct open_spans){0};
 }

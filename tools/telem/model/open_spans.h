@@ -3,6 +3,7 @@
 #define MODEL_OPEN_SPANS_H
 
 #include "base/keyed.h"
+#include "base/list.h"
 
 #include <telemetry/reader.h>
 
@@ -17,6 +18,8 @@ struct open_spans {
     uint64_t present_ns;   /* now, or the last sign of life if all have ended */
     uint64_t first_end_ns; /* no record that ends by then lengthens an open span */
     struct keyed spans;
+    struct list detached; /* those among them, by start */
+    size_t detached_visited;
 };
 
 int open_spans_take(struct open_spans *open, telem_reader *reader, telem_error *error);
@@ -29,11 +32,19 @@ int open_spans_take_some(struct open_spans *open, telem_reader *reader, size_t f
 void open_spans_see(struct open_spans *open, const telem_record *record);
 
 /*
- * Calls `visit` with a record for each span that is still open, a thread's outermost first. Its
+ * Calls `visit` with a record for each span that is still open, as the snapshots order them. Its
  * duration is the time so far.
  */
 void open_spans_visit(struct open_spans *open,
                       void (*visit)(void *context, const telem_record *span), void *context);
+
+/*
+ * The same ahead of time, for the detached ones that began before `time_ns`, by start. It must have
+ * seen all records that start earlier. Neither call visits them again.
+ */
+void open_spans_visit_detached(struct open_spans *open, uint64_t time_ns,
+                               void (*visit)(void *context, const telem_record *span),
+                               void *context);
 
 void open_spans_free(struct open_spans *open);
 

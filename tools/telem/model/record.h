@@ -2,6 +2,7 @@
 #ifndef MODEL_RECORD_H
 #define MODEL_RECORD_H
 
+#include <string.h>
 #include <telemetry/reader.h>
 
 #include "base/keyed.h"
@@ -14,6 +15,12 @@ static inline uint64_t add_saturating(uint64_t left, uint64_t right)
 static inline int compare_numbers(uint64_t left, uint64_t right)
 {
     return (left > right) - (left < right);
+}
+
+/* NULL is as the empty text. */
+static inline int compare_texts(const char *left, const char *right)
+{
+    return strcmp(left ? left : "", right ? right : "");
 }
 
 static inline uint64_t known_or_zero(uint64_t value)

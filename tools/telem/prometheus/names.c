@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/unicode.h"
+#include "libtelemetry/plumbing/hash.h"
 #include "model/figures.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -114,7 +115,9 @@ static bool is_among(const char *word, size_t length, const char *list)
 static const char own_families[] =
     "kernel_duration_seconds kernel_launches_total process_running process_start_time_seconds "
     "process_errors_total process_segment_bytes process_dropped_samples_total process_incomplete "
-    "exporter_series exporter_dropped_series exporter_skipped_files exporter_incomplete "
+    "process_folded exporter_series exporter_dropped_series exporter_skipped_files "
+    "exporter_incomplete process_oldest_span_age_seconds process_progress_age_seconds "
+    "process_stall_limit_seconds process_world_size "
     "exporter_dropped_processes op_calls_total op_seconds_total by_span_calls_total "
     "by_span_seconds_total by_span_value_total by_shape_calls_total by_shape_seconds_total ";
 
@@ -175,7 +178,7 @@ bool prometheus_add_escaped(struct text *out, const char *text, bool quoted)
         while (text[plain] >= ' ' && text[plain] < 0x7f && text[plain] != '\\' &&
                text[plain] != '"')
             plain++;
-        if (!plain && (plain = unicode_decode(text, &code)) && code < FIRST_PRINTABLE)
+        if (!plain && (plain = utf8_decode(text, &code)) && code < FIRST_PRINTABLE)
             plain = *text == '"' && !quoted;
         if (plain) {
             text_add_bytes(out, text, plain);
@@ -194,8 +197,9 @@ static bool is_reserved_key(const char *key, size_t length, bool launched, unsig
 {
     return length == 0 || is_digit(key[0]) || strncmp(key, "__", 2) == 0 ||
            is_among(key, length, own_keys) || ((by & BY_RANK) && strcmp(key, "rank") == 0) ||
-           ((by & BY_SPAN) && is_among(key, length, "span shape ")) ||
-           ((launched || (by & BY_SPAN)) && is_among(key, length, "kernel op precision "));
+           (by_is_chosen(by, TELEM_BY_SPAN) && is_among(key, length, "span shape ")) ||
+           ((launched || by_is_chosen(by, TELEM_BY_SPAN)) &&
+            is_among(key, length, "kernel op precision "));
 }
 
 /* Where a key that has been added stands in the buffer. */
@@ -242,24 +246,15 @@ static bool add_value(struct text *out, const char *value)
     return altered || !*value;
 }
 
-/* FNV-1a, with the final NUL so that the boundaries between strings count. */
-static uint64_t hash_string(uint64_t hash, const char *text)
-{
-    do
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    while (*text++);
-    return hash;
-}
-
 /* Depends on the metric alone, so a series keeps its identity across scrapes and machines. */
 static void add_variant(struct text *out, const telem_metric *metric)
 {
-    uint64_t hash = hash_string(UINT64_C(0xcbf29ce484222325), metric->name);
+    uint64_t hash = hash_part(HASH_START, metric->name);
 
     if (metric->precision)
-        hash = hash_string(hash, metric->precision);
+        hash = hash_part(hash, metric->precision);
     for (size_t i = 0; i < metric->label_count; i++)
-        hash = hash_string(hash_string(hash, metric->labels[i].key), metric->labels[i].value);
+        hash = hash_part(hash_part(hash, metric->labels[i].key), metric->labels[i].value);
     text_format(out, ",variant=\"%016" PRIx64 "\"", hash);
 }
 

@@ -18,7 +18,7 @@ bool prometheus_add_family(struct text *out, const telem_metric *metric);
 
 /*
  * Adds `,key="value"` for each label of the metric, and for what sets it apart in its family. The
- * metric's own keys make way for those of `by`, bits of enum by.
+ * metric's own keys make way for those of `by`, bits of BY_CHOICES.
  */
 void prometheus_add_labels(struct text *out, const telem_metric *metric, bool renamed, unsigned by);
 

@@ -2,37 +2,61 @@
 
 #include <inttypes.h>
 
+#include "model/late.h"
 #include "prometheus/samples.h"
+
+enum process_family { RUNNING, START_TIME, FOLDED, SEGMENT_BYTES, DROPPED_SAMPLES, FAMILY_COUNT };
 
 static const struct {
     const char *name;
     const char *type;
     const char *help;
     unsigned decimals;
-} of_processes[] = {
-    {"telem_process_running", "gauge", "1 while the process runs, 0 once it has ended."},
-    {"telem_process_start_time_seconds", "gauge",
-     "When the process made its segment, in Unix time.", NS_DECIMALS},
-    {"telem_process_segment_bytes", "gauge", "Space that the segment takes."},
-    {"telem_process_dropped_samples_total", "counter",
-     "Samples that are missing from the figures."},
+} of_processes[FAMILY_COUNT] = {
+    [RUNNING] = {"telem_process_running", "gauge",
+                 "1 while the process runs, 0 once it has ended."},
+    [START_TIME] = {"telem_process_start_time_seconds", "gauge",
+                    "When the process made its segment, in Unix time.", NS_DECIMALS},
+    [FOLDED] = {"telem_process_folded", "gauge", "Ended members that a job's past holds."},
+    [SEGMENT_BYTES] = {"telem_process_segment_bytes", "gauge", "Space that the segment takes."},
+    [DROPPED_SAMPLES] = {"telem_process_dropped_samples_total", "counter",
+                         "Samples that are missing from the figures."},
 };
 
-static void add_process_family(struct text *out, const struct prometheus_scrape *scrape,
-                               const struct text *labels, size_t family)
+/* TELEM_UNKNOWN if it has no series in this family. */
+static uint64_t process_value(const telem_snapshot *snapshot, enum process_family family)
 {
-    add_heading(out, of_processes[family].name, of_processes[family].type,
-                of_processes[family].help);
-    for (size_t i = 0; i < scrape->snapshot_count; i++) {
-        const telem_process *process = telem_snapshot_process(scrape->snapshots[i], 0);
-        const uint64_t values[] = {process->state == TELEM_STATE_RUNNING, process->start_unix_ns,
-                                   process->used_bytes,
-                                   telem_snapshot_summary(scrape->snapshots[i])->dropped_samples};
+    const telem_process *process = telem_snapshot_process(snapshot, 0);
 
-        if (values[family] == TELEM_UNKNOWN)
+    switch (family) {
+    case RUNNING:
+        return process->folded ? TELEM_UNKNOWN : process->state == TELEM_STATE_RUNNING;
+    case START_TIME:
+        return process->folded ? TELEM_UNKNOWN : process->start_unix_ns;
+    case FOLDED:
+        return process->folded ? process->folded : TELEM_UNKNOWN;
+    case SEGMENT_BYTES:
+        return process->used_bytes;
+    default:
+        return telem_snapshot_summary(snapshot)->dropped_samples;
+    }
+}
+
+static void add_process_family(struct text *out, const struct prometheus_scrape *scrape,
+                               const struct text *labels, enum process_family family)
+{
+    const char *name = of_processes[family].name;
+    size_t start = out->length;
+
+    for (size_t i = 0; i < scrape->snapshot_count; i++) {
+        uint64_t value = process_value(scrape->snapshots[i], family);
+
+        if (value == TELEM_UNKNOWN)
             continue;
-        begin_sample(out, of_processes[family].name, "", &labels[i]);
-        end_sample(out, values[family], of_processes[family].decimals);
+        if (out->length == start)
+            add_heading(out, name, of_processes[family].type, of_processes[family].help);
+        begin_sample(out, name, "", &labels[i]);
+        end_sample(out, value, of_processes[family].decimals);
     }
 }
 
@@ -64,6 +88,8 @@ static bool add_causes(struct text *out, const struct prometheus_scrape *scrape,
 
     for (size_t i = 0; i < scrape->snapshot_count; i++) {
         for (size_t k = 0; (cause = telem_snapshot_incomplete(scrape->snapshots[i], k)); k++) {
+            if (cause_is_late(cause))
+                continue;
             if (out->length == start)
                 add_heading(out, name, "gauge",
                             "1 for each cause by which a figure may be too low.");
@@ -87,9 +113,8 @@ void prometheus_add_own(struct text *out, const struct prometheus_scrape *scrape
 {
     struct text help = {0};
 
-    for (size_t i = 0; scrape->snapshot_count && i < sizeof of_processes / sizeof *of_processes;
-         i++)
-        add_process_family(out, scrape, labels, i);
+    for (enum process_family family = 0; family < FAMILY_COUNT; family++)
+        add_process_family(out, scrape, labels, family);
     add_errors(out, scrape, labels);
 
     bool incomplete = add_causes(out, scrape, labels);

@@ -2,6 +2,7 @@
 #ifndef PROMETHEUS_OWN_H
 #define PROMETHEUS_OWN_H
 
+#include "base/text.h"
 #include "prometheus/plan.h"
 
 /* `labels` has each snapshot's, from the opening brace on. */

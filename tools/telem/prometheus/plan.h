@@ -3,7 +3,7 @@
 #define PROMETHEUS_PLAN_H
 
 #include "base/keyed.h"
-#include "prometheus/prometheus.h"
+#include "prometheus/scrape.h"
 
 /* A histogram's bounds are 2^k - 1 ns: there the segment's own buckets end, so counts are exact. */
 #define PROMETHEUS_FIRST_BOUND_POWER 10

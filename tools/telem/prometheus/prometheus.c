@@ -11,6 +11,7 @@
 #include "prometheus/own.h"
 #include "prometheus/rows.h"
 #include "prometheus/samples.h"
+#include "prometheus/stalls.h"
 
 #define TYPICAL_LINE_BYTES 96
 
@@ -131,6 +132,19 @@ static void add_kernels(struct writer *writer)
     add_members(writer, family, durations, true);
 }
 
+/*
+ * A past grows by figures that its members' own series may have had, and rate() would take each
+ * rise for new work. So every fold starts new series, which never change.
+ */
+static void add_segment_of_past(struct text *out, const telem_process *past)
+{
+    struct text segment = {0};
+
+    text_format(&segment, "%s+%" PRIu64, past->id, past->folded);
+    add_label(out, "segment", segment.data);
+    text_free(&segment);
+}
+
 static void describe_process(struct text *out, const telem_process *process, bool rank)
 {
     text_add(out, "{process=\"");
@@ -138,8 +152,12 @@ static void describe_process(struct text *out, const telem_process *process, boo
     text_add(out, "\"");
     if (process->job)
         add_label(out, "process_job", process->job);
-    text_format(out, ",pid=\"%u\"", process->pid);
-    add_label(out, "segment", process->id);
+    if (process->folded) {
+        add_segment_of_past(out, process);
+    } else {
+        text_format(out, ",pid=\"%u\"", process->pid);
+        add_label(out, "segment", process->id);
+    }
     if (rank && process->rank != TELEM_UNKNOWN)
         text_format(out, ",rank=\"%" PRIu64 "\"", process->rank);
 }
@@ -162,6 +180,7 @@ void prometheus_add_scrape(struct text *out, const struct prometheus_scrape *scr
         add_user_family(&writer, family);
     add_kernels(&writer);
     prometheus_add_rows(out, scrape, &writer.plan, writer.process_labels);
+    prometheus_add_stalls(out, scrape, writer.process_labels);
     prometheus_add_own(out, scrape, &writer.plan, writer.process_labels);
 
     for (size_t i = 0; i < scrape->snapshot_count; i++)
@@ -187,8 +206,8 @@ int prometheus_add_reader(struct text *out, telem_reader *reader, const char *co
     telem_snapshot **snapshots = memory_zeroed(count + 1, sizeof(telem_snapshot *));
     for (size_t i = 0; i < count; i++) {
         telem_snapshot *snapshot = telem_snapshot_take_process(
-            reader, i, NULL,
-            TELEM_TAKE_FIGURES_ONLY | (by & (BY_SPAN | BY_SHAPE) ? 0 : TELEM_TAKE_NO_ROWS), error);
+            reader, i, NULL, TELEM_TAKE_NO_EVENTS | (by & BY_ANY_ROWS ? 0 : TELEM_TAKE_NO_ROWS),
+            error);
 
         if (!snapshot) {
             scrape.skipped_files++;
@@ -205,5 +224,7 @@ int prometheus_add_reader(struct text *out, telem_reader *reader, const char *co
     for (size_t i = 0; i < scrape.snapshot_count; i++)
         telem_snapshot_free(snapshots[i]);
     free(snapshots);
-    return readable ? 0 : error ? error->code : -EIO;
+    if (readable)
+        return 0;
+    return error ? error->code : -EIO;
 }

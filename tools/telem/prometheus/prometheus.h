@@ -2,26 +2,26 @@
 #ifndef PROMETHEUS_PROMETHEUS_H
 #define PROMETHEUS_PROMETHEUS_H
 
-#include <telemetry/reader.h>
-
 #include "base/text.h"
+#include "model/figures.h"
+#include "prometheus/scrape.h"
 
 #define PROMETHEUS_DEFAULT_MAX_SERIES 100000
 
-/* For option_choices(). */
+/* For option_choices(), and then prometheus_choices(). */
 #define PROMETHEUS_BY_OPTION                                                                       \
     "by", 0, "span|shape|rank",                                                                    \
         "add each metric's rows by span or by shape to a scrape, or the label rank; may be "       \
         "repeated"
 
-struct prometheus_scrape {
-    const telem_snapshot *const *snapshots; /* of one process each, over its whole life */
-    size_t snapshot_count;
-    uint64_t max_series; /* earlier snapshots are served first */
-    uint64_t skipped_files;
-    uint64_t dropped_processes;
-    unsigned by; /* bits of enum by: rows by span or shape, and the label `rank` */
-};
+/* Bits of BY_CHOICES, for those of that option. It has no sites: each edit would make new series.
+ */
+static inline unsigned prometheus_choices(unsigned bits)
+{
+    unsigned third = 1U << TELEM_BY_SITE;
+
+    return bits & third ? (bits & ~third) | BY_RANK : bits;
+}
 
 void prometheus_add_scrape(struct text *out, const struct prometheus_scrape *scrape);
 

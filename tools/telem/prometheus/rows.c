@@ -3,21 +3,48 @@
 #include "model/figures.h"
 #include "prometheus/samples.h"
 
-enum { FAMILIES = 7 };
+enum family {
+    OP_CALLS,
+    OP_SECONDS,
+    SPAN_CALLS,
+    SPAN_SECONDS,
+    SHAPE_CALLS,
+    SHAPE_SECONDS,
+    SPAN_VALUE,
+    FAMILIES,
+};
 
-/* For each way of dividing, the count and then the time. Counters have a family of their own. */
 static const struct {
     const char *name;
     const char *help;
 } families[FAMILIES] = {
-    {"telem_op_calls_total", "Ops that were recorded, timed or not."},
-    {"telem_op_seconds_total", "The time of the timed ops."},
-    {"telem_by_span_calls_total", "Samples of a timer, launches or ops inside a path of spans."},
-    {"telem_by_span_seconds_total", "Their time."},
-    {"telem_by_shape_calls_total", "Launches or ops that had one shape."},
-    {"telem_by_shape_seconds_total", "Their time."},
-    {"telem_by_span_value_total", "What a counter gained inside a path of spans, in its own unit."},
+    [OP_CALLS] = {"telem_op_calls_total", "Ops that were recorded, timed or not."},
+    [OP_SECONDS] = {"telem_op_seconds_total", "The time of the timed ops."},
+    [SPAN_CALLS] = {"telem_by_span_calls_total",
+                    "Samples of a timer, launches or ops inside a path of spans."},
+    [SPAN_SECONDS] = {"telem_by_span_seconds_total", "Their time."},
+    [SHAPE_CALLS] = {"telem_by_shape_calls_total", "Launches or ops that had one shape."},
+    [SHAPE_SECONDS] = {"telem_by_shape_seconds_total", "Their time."},
+    [SPAN_VALUE] = {"telem_by_span_value_total",
+                    "What a counter gained inside a path of spans, in its own unit."},
 };
+
+/* Where the figures of a tally go. */
+struct destination {
+    enum family calls;
+    enum family seconds;
+    enum family value; /* if counters can have such rows */
+};
+
+static const struct destination of_ops = {OP_CALLS, OP_SECONDS};
+
+/* The breakdowns that are exported: those up to the last that is listed here. */
+static const struct destination of_rows[] = {
+    [TELEM_BY_SPAN] = {SPAN_CALLS, SPAN_SECONDS, SPAN_VALUE},
+    [TELEM_BY_SHAPE] = {SHAPE_CALLS, SHAPE_SECONDS},
+};
+
+enum { EXPORTED = sizeof(of_rows) / sizeof(of_rows[0]) };
 
 struct writer {
     struct text samples[FAMILIES];
@@ -54,51 +81,71 @@ static void spell_row(struct text *out, const telem_row *row)
         text_add(out, row->is_null ? "(unknown)" : "(none)");
 }
 
-static void add_sample(struct writer *writer, size_t family, uint64_t value, unsigned decimals)
+static void add_sample(struct writer *writer, enum family family, uint64_t value, unsigned decimals)
 {
     begin_sample(&writer->samples[family], families[family].name, "", &writer->labels);
     end_sample(&writer->samples[family], value, decimals);
 }
 
-/* `by` is 0 for an op's totals. */
-static void add_rows(struct writer *writer, const telem_metric *metric, unsigned by,
-                     const telem_row *rows, size_t count)
+static void start_labels(struct writer *writer)
 {
-    size_t family = by == BY_SHAPE ? 4 : by == BY_SPAN ? 2 : 0;
+    text_clear(&writer->labels);
+    text_add(&writer->labels, writer->metric.data);
+}
 
-    for (size_t i = 0; i < count; i++) {
-        text_clear(&writer->labels);
-        text_add(&writer->labels, writer->metric.data);
-        spell_row(&writer->row, &rows[i]);
-        if (by)
-            add_label(&writer->labels, by == BY_SHAPE ? "shape" : "span", writer->row.data);
-        if (metric->kind == TELEM_KIND_COUNTER) {
-            add_sample(writer, FAMILIES - 1, rows[i].value, 0);
-        } else {
-            add_sample(writer, family, rows[i].count, 0);
-            add_sample(writer, family + 1, rows[i].total_ns, NS_DECIMALS);
-        }
+static void add_tally(struct writer *writer, const struct destination *destination, telem_kind kind,
+                      const telem_tally *tally)
+{
+    if (kind == TELEM_KIND_COUNTER) {
+        add_sample(writer, destination->value, tally->value, 0);
+    } else {
+        add_sample(writer, destination->calls, tally->count, 0);
+        add_sample(writer, destination->seconds, tally->total_ns, NS_DECIMALS);
     }
+}
+
+static void add_rows(struct writer *writer, const telem_metric *metric, telem_by by)
+{
+    for (size_t i = 0; i < metric->by[by].count; i++) {
+        const telem_row *row = &metric->by[by].at[i];
+
+        start_labels(writer);
+        spell_row(&writer->row, row);
+        add_label(&writer->labels, telem_breakdown_of(by)->name, writer->row.data);
+        add_tally(writer, &of_rows[by], metric->kind, &row->tally);
+    }
+}
+
+static uint64_t count_series(const telem_metric *metric, unsigned choices)
+{
+    uint64_t tallies = metric->kind == TELEM_KIND_OP;
+
+    for (unsigned by = 0; by < EXPORTED; by++) {
+        if (by_is_chosen(choices, by))
+            tallies += metric->by[by].count;
+    }
+    return metric->kind == TELEM_KIND_COUNTER ? tallies : 2 * tallies;
 }
 
 static void add_metric(struct writer *writer, const struct prometheus_scrape *scrape,
                        struct prometheus_plan *plan, const struct text *process,
                        const telem_metric *metric)
 {
-    size_t totals = metric->kind == TELEM_KIND_OP;
-    size_t spans = scrape->by & BY_SPAN ? metric->by_span_count : 0;
-    size_t shapes = scrape->by & BY_SHAPE ? metric->by_shape_count : 0;
-    uint64_t series = (totals + spans + shapes) * (metric->kind == TELEM_KIND_COUNTER ? 1 : 2);
+    uint64_t series = count_series(metric, scrape->by);
 
     if (!series || !prometheus_plan_admits(plan, scrape, series))
         return;
     text_clear(&writer->metric);
     text_add(&writer->metric, process->data);
-    prometheus_add_labels(&writer->metric, metric, true, scrape->by | BY_SPAN | BY_SHAPE);
-    add_rows(writer, metric, 0, &(telem_row){.count = metric->count, .total_ns = metric->total_ns},
-             totals);
-    add_rows(writer, metric, BY_SPAN, metric->by_span, spans);
-    add_rows(writer, metric, BY_SHAPE, metric->by_shape, shapes);
+    prometheus_add_labels(&writer->metric, metric, true, scrape->by | BY_ANY_ROWS);
+    if (metric->kind == TELEM_KIND_OP) {
+        start_labels(writer);
+        add_tally(writer, &of_ops, metric->kind, &metric->tally);
+    }
+    for (unsigned by = 0; by < EXPORTED; by++) {
+        if (by_is_chosen(scrape->by, by))
+            add_rows(writer, metric, by);
+    }
 }
 
 void prometheus_add_rows(struct text *out, const struct prometheus_scrape *scrape,
@@ -110,7 +157,7 @@ void prometheus_add_rows(struct text *out, const struct prometheus_scrape *scrap
     for (size_t i = 0; i < scrape->snapshot_count; i++) {
         const telem_snapshot *snapshot = scrape->snapshots[i];
         size_t first =
-            scrape->by & (BY_SPAN | BY_SHAPE) ? 0 : telem_snapshot_summary(snapshot)->metric_count;
+            scrape->by & BY_ANY_ROWS ? 0 : telem_snapshot_summary(snapshot)->metric_count;
 
         for (size_t k = first; (metric = metric_or_op(snapshot, k)); k++)
             add_metric(&writer, scrape, plan, &labels[i], metric);

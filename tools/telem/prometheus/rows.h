@@ -2,6 +2,7 @@
 #ifndef PROMETHEUS_ROWS_H
 #define PROMETHEUS_ROWS_H
 
+#include "base/text.h"
 #include "prometheus/plan.h"
 
 /* They get what the metrics have left of the cap. `labels` is as for prometheus_add_own(). */

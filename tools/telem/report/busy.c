@@ -33,15 +33,21 @@ static void add_interval(struct busy *busy, struct busy_device wanted, uint64_t 
         (struct busy_interval){start_ns, add_saturating(start_ns, duration_ns)};
 }
 
+/* Of a launch, or of an event that moves bytes; else TELEM_UNKNOWN. */
+static uint64_t device_of_work(const telem_record *record)
+{
+    if (record->launch)
+        return record->launch->device;
+    if (record->type == TELEM_RECORD_STREAM_EVENT && record_uint(record, "bytes") != TELEM_UNKNOWN)
+        return record_uint(record, "device");
+    return TELEM_UNKNOWN;
+}
+
 void busy_add(struct busy *busy, const telem_record *record)
 {
     struct busy_device wanted = {.process = record->process, .source = "intervals"};
     char number[sizeof "18446744073709551615"];
-    bool moves_bytes =
-        record->type == TELEM_RECORD_STREAM_EVENT && record_uint(record, "bytes") != TELEM_UNKNOWN;
-    uint64_t device = record->launch ? record->launch->device
-                      : moves_bytes  ? record_uint(record, "device")
-                                     : TELEM_UNKNOWN;
+    uint64_t device = device_of_work(record);
 
     if (record->type == TELEM_RECORD_DEVICE_INTERVAL) {
         wanted.device = record_text(record, "device");
@@ -85,8 +91,8 @@ static void unite(struct busy_device *device)
 
 void busy_end_process(struct busy *busy)
 {
-    for (size_t i = busy->all.count; i-- > 0 && ((struct busy_device *)busy->all.at[i])->intervals;)
-        unite(busy->all.at[i]);
+    for (; busy->united < busy->all.count; busy->united++)
+        unite(busy->all.at[busy->united]);
 }
 
 void busy_free(struct busy *busy)

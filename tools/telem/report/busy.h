@@ -23,6 +23,7 @@ struct busy_device {
 /* All zero is empty. */
 struct busy {
     struct list all; /* of struct busy_device */
+    size_t united;   /* how many of them are of earlier processes */
     struct keyed devices;
     struct keyed names;
 };

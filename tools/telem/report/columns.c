@@ -3,13 +3,28 @@
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "model/torch.h"
 #include "text/names.h"
+#include "text/units.h"
 
 enum { INDENT = 2, DEEPEST_INDENT = 24 };
+/* A smaller excess over the parent's time would read "1.0 at once". */
+#define SEVERAL_AT_ONCE 1.05
 
 const char *span_title(const struct span_node *node)
 {
     return node->name ? node->name : "(mark)";
+}
+
+void span_path(struct text *out, const struct span_node *node)
+{
+    const char *names[SPAN_TREE_DEPTH];
+    size_t count = node->depth + 1;
+
+    for (; node; node = node->parent)
+        names[node->depth] = span_title(node);
+    for (size_t i = 0; i < count; i++)
+        text_format(out, "%s%s", i ? " > " : "", names[i]);
 }
 
 void span_path_json(struct text *out, const char *key, const struct span_node *node)
@@ -30,6 +45,48 @@ static void show_span(struct cell *cell, const void *row)
     text_add(&cell->text, span_title(node));
     name_labels(&cell->text, node->labels, node->label_count);
     cell->colour = node->kind ? COLOUR_NONE : COLOUR_DIM;
+}
+
+/* Of those that have ended, since an open one is only partly done. */
+static void show_mean(struct cell *cell, const void *row)
+{
+    const struct span_node *node = row;
+    uint64_t ended = node->count - node->open_count;
+
+    if (ended > 0)
+        text_add(&cell->text, units_duration((node->total_ns - node->open_ns) / ended).text);
+}
+
+static void show_share_of_parent(struct cell *cell, const void *row)
+{
+    const struct span_node *node = row;
+
+    if (!node->parent || node->parent->total_ns == 0)
+        return;
+
+    double share = (double)node->total_ns / (double)node->parent->total_ns;
+    if (share >= SEVERAL_AT_ONCE)
+        text_format(&cell->text, "%.1f at once", share);
+    else
+        text_add(&cell->text, units_percent(share).text);
+}
+
+static void show_self(struct cell *cell, const void *row)
+{
+    const struct span_node *node = row;
+    bool is_unknown = node->self_is_least && node->self_ns == 0;
+
+    /* What ran during torch.step stands beside it, so its time is not its own. */
+    if (is_unknown || torch_is_step(node->name))
+        text_add(&cell->text, "-");
+    else
+        text_format(&cell->text, "%s%s", node->self_is_least ? ">= " : "",
+                    units_duration(node->self_ns).text);
+}
+
+static void write_self(struct text *out, const void *row)
+{
+    json_uint(out, NULL, ((const struct span_node *)row)->self_ns);
 }
 
 static void write_path(struct text *out, const void *node)
@@ -57,9 +114,11 @@ static const struct column of_spans[] = {
     {"COUNT", COLUMN_COUNT, "count", SPAN(count), .views = VIEW_SPAN},
     {"OPEN", COLUMN_COUNT, "open", SPAN(open_count), "how many of them have not ended", COLUMN_SUM,
      VIEW_SPAN},
+    {"MEAN", COLUMN_RIGHT, .help = "of those that have ended", .views = VIEW_BOARD, show_mean},
     {"TOTAL", COLUMN_DURATION, "total_ns", SPAN(total_ns), .views = VIEW_SPAN},
-    {"SELF", COLUMN_DURATION, "self_ns", SPAN(self_ns), "the time outside its children",
-     .views = VIEW_SPAN},
+    {"OF PARENT", COLUMN_RIGHT, .views = VIEW_BOARD, show_share_of_parent},
+    {"SELF", COLUMN_DURATION, "self_ns", 0, "the time outside its children", .views = VIEW_SPAN,
+     show_self, write_self},
     {"LAUNCHES", COLUMN_COUNT, "launches", SPAN(work.launches),
      "in the span and its children, as are the rest", COLUMN_SUM},
     {"IN KERNELS", COLUMN_DURATION, "launch_ns", SPAN(work.launch_ns),
@@ -80,6 +139,49 @@ static const struct column of_spans[] = {
 };
 
 const struct columns span_columns = COLUMNS("Spans", of_spans);
+
+static void show_metric(struct cell *cell, const void *metric)
+{
+    name_metric(&cell->text, metric);
+}
+
+/* A counter's value, or else the time. */
+static void show_total(struct cell *cell, const void *row)
+{
+    const struct figures *figures = row;
+
+    if (figures->metric.kind == TELEM_KIND_COUNTER)
+        cell_value(cell, figures);
+    else
+        text_add(&cell->text, units_duration(figures->timed_ns).text);
+}
+
+#define PART(member) offsetof(struct span_part, member)
+
+static const struct column of_inner_kernels[] = {
+    {"KERNEL", COLUMN_NAME, .cell = show_metric},
+    {"COUNT", COLUMN_COUNT, NULL, PART(figures.metric.count)},
+    {"MEAN", COLUMN_DURATION, NULL, PART(figures.mean_ns)},
+    {"TOTAL", COLUMN_RIGHT, .cell = show_total},
+};
+
+static const struct column of_inner_counters[] = {
+    {"COUNTER", COLUMN_NAME, .cell = show_metric},
+    {"TOTAL", COLUMN_RIGHT, .cell = show_total},
+};
+
+static const struct column of_inner_lines[] = {
+    {"LINE", COLUMN_NAME, NULL, PART(site)},
+    {"METRIC", COLUMN_NAME, .cell = show_metric},
+    {"COUNT", COLUMN_COUNT, NULL, PART(figures.metric.count), NULL, COLUMN_SUM},
+    {"TOTAL", COLUMN_RIGHT, .cell = show_total},
+};
+
+const struct columns span_content_columns[SPAN_CONTENTS] = {
+    COLUMNS("Kernels", of_inner_kernels),
+    COLUMNS("Counters", of_inner_counters),
+    COLUMNS("Lines", of_inner_lines),
+};
 
 static void show_kernel(struct cell *cell, const void *row)
 {
@@ -218,3 +320,15 @@ static const struct column of_partial[] = {
 };
 
 const struct columns partial_columns = COLUMNS("Partial", of_partial);
+
+#define OPEN_SITE(member) offsetof(struct open_site, member)
+
+static const struct column of_open_sites[] = {
+    {"SPAN", COLUMN_NAME, "span", OPEN_SITE(span)},
+    {"SITE", COLUMN_NAME, "site", OPEN_SITE(site), "the line of Python that began it"},
+    {"SINCE", COLUMN_DURATION, "elapsed_ns", OPEN_SITE(elapsed_ns), "how long ago that was"},
+    {"RANK", COLUMN_NUMBER, "rank", OPEN_SITE(rank), NULL, COLUMN_IF_KNOWN},
+    {"PID", COLUMN_PID, "pid", OPEN_SITE(pid)},
+};
+
+const struct columns open_site_columns = COLUMNS("Still open", of_open_sites);

@@ -4,7 +4,8 @@
 
 #include "base/json.h"
 #include "text/incomplete.h"
-#include "text/stall.h"
+#include "text/spread.h"
+#include "text/verdict.h"
 
 enum { VIEW_WHOLE = VIEW_PROCESS | VIEW_PLACE };
 
@@ -37,7 +38,9 @@ void report_print_json(struct text *out, const struct report *report, size_t top
     json_text(out, "schema", "telemetry.report/1");
     add_list(out, "processes", &process_columns, 0, &report->processes, SIZE_MAX);
     json_text(out, "window", report->window);
-    ranks_json(out, &report->ranks);
+    stall_json(out, &report->verdicts);
+    verdicts_json(out, &report->verdicts);
+    spread_json(out, &report->verdicts);
     json_uint(out, "records", report->records);
     json_begin(out, "lost");
     json_uint(out, "records", report->lost_records);
@@ -49,6 +52,7 @@ void report_print_json(struct text *out, const struct report *report, size_t top
     columns_json(out, &partial_columns, 0, &report->partial);
     json_end(out);
     add_list(out, "spans", &span_columns, VIEW_SPAN, &report->spans.ordered, SIZE_MAX);
+    add_list(out, "open_sites", &open_site_columns, 0, &report->open_sites, top);
     json_begin(out, "outside_spans");
     columns_json(out, &span_columns, 0, &report->spans.outside);
     json_end(out);

@@ -1,10 +1,13 @@
 #include "report/print.h"
 
+#include "text/failure.h"
+#include "text/hosts.h"
 #include "text/incomplete.h"
 #include "text/names.h"
-#include "text/stall.h"
+#include "text/spread.h"
 #include "text/table.h"
 #include "text/units.h"
+#include "text/verdict.h"
 
 enum { FEWEST_SIBLINGS = 30 };
 
@@ -55,8 +58,10 @@ static void print_source(const struct page *page, bool from_rings, const char *w
 {
     if (!from_rings)
         return;
-    style_add(page->out, page->style, partial ? COLOUR_YELLOW : COLOUR_DIM, "%srom the rings: %s.",
-              partial ? "Partial: f" : "F", what);
+    if (partial)
+        style_add(page->out, page->style, COLOUR_YELLOW, "Partial: from the rings: %s.", what);
+    else
+        style_add(page->out, page->style, COLOUR_DIM, "From the rings: %s.", what);
     text_add_char(page->out, '\n');
 }
 
@@ -67,11 +72,14 @@ static void print_heading(const struct page *page, const struct report *report)
 
         style_add(page->out, page->style, COLOUR_BOLD, "%s", process->name);
         text_add(page->out, " (");
-        name_pid(page->out, process->pid, process->rank);
+        name_pid(page->out, process);
         text_format(page->out, ", %s)", telem_state_name(process->state));
     } else {
         style_add(page->out, page->style, COLOUR_BOLD, "%zu processes", report->processes.count);
+        if (report->processes.count && shown_host(report->processes.at[0]))
+            hosts_describe(page->out, report->totals);
     }
+    name_folded(page->out, telem_snapshot_summary(report->totals)->folded_processes);
     if (report->window)
         style_add(page->out, page->style, COLOUR_NONE, ", window '%s'", report->window);
     text_format(page->out, ": %s %s\n", units_count(report->records).text,
@@ -95,12 +103,13 @@ static void print_spans(const struct page *page, const struct report *report)
 
         if (node->depth >= hidden_from)
             continue;
-        hidden_from = node->position < most ? SIZE_MAX : node->depth;
         if (node->position < most) {
+            hidden_from = SIZE_MAX;
             table.view = node->kind ? VIEW_SPAN : 0;
             table_add_row(&table, node);
             continue;
         }
+        hidden_from = node->depth;
         text_clear(&note);
         text_format(&note, "%*sand %s more; --top shows them", 2 * (int)node->depth, "",
                     units_count(node->siblings_left).text);
@@ -132,7 +141,7 @@ static void print_live_at_peak(const struct page *page, const struct device_memo
                 device->all.device ? device->all.device : "the device");
     if (page->view) {
         text_add(&title, " (");
-        name_pid(&title, device->all.process->pid, device->all.process->rank);
+        name_pid(&title, device->all.process);
         text_add(&title, ")");
     }
     if (device->peak.span)
@@ -203,8 +212,13 @@ void report_print_text(struct text *out, const struct report *report, size_t top
 {
     const struct page page = {out, style, top, report->processes.count > 1 ? VIEW_PROCESS : 0};
 
-    stall_text(out, &report->ranks, style);
+    verdicts_text(out, &report->verdicts, VERDICTS_GRAVE, style);
     print_heading(&page, report);
+    verdicts_text(out, &report->verdicts, VERDICTS_PLAIN, style);
+    if (!verdicts_tell_failure(&report->verdicts))
+        failures_text(out, report->totals, style);
+    print_list(&page, open_site_columns.title, false, table_of(&open_site_columns, 0),
+               &report->open_sites, top);
     print_list(&page, device_columns.title, false, table_of(&device_columns, page.view),
                &report->devices, SIZE_MAX);
     print_spans(&page, report);
@@ -212,5 +226,5 @@ void report_print_text(struct text *out, const struct report *report, size_t top
     print_shapes(&page, "Kernels", report->partial.kernels, VIEW_KERNEL, &report->kernels);
     print_memory(&page, report);
     print_busy(&page, report);
-    spread_text(out, &report->ranks, style);
+    spread_text(out, &report->verdicts, style);
 }

@@ -2,7 +2,7 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
-#include "model/ranks.h"
+#include "model/verdict.h"
 #include "report/busy.h"
 #include "report/shapes.h"
 #include "report/span_tree.h"
@@ -19,20 +19,30 @@ struct report_partial {
     bool busy;
 };
 
+/* A span that is still open, and the line of Python that began it. */
+struct open_site {
+    uint64_t rank;
+    uint32_t pid;
+    uint64_t elapsed_ns;
+    const char *site;
+    const char *span;
+    char texts[]; /* those two */
+};
+
 struct report {
-    struct list processes;  /* the reader's */
+    struct list processes;  /* the reader's, but for pasts */
     telem_snapshot *totals; /* of them all */
+    struct list open_sites; /* of struct open_site */
     bool died_in_a_span;
     bool late_launches;  /* the rings placed those of some process */
     bool lacks_rows;     /* some process has timers and no rows */
     struct list devices; /* of struct device_load */
     const char *window;
-    uint64_t since_ns; /* its start, for the process in hand */
     uint64_t records;
     uint64_t lost_records;
     uint64_t lost_launches;
     struct report_partial partial;
-    struct ranks ranks;
+    struct verdicts verdicts;
     struct span_tree spans;
     struct shapes ops;
     struct shapes kernels;

@@ -83,6 +83,18 @@ void shapes_add_launch(struct shapes *shapes, const telem_launch_record *launch)
     add(&shapes->recorded, total_of_row(shapes, &kernel, &row));
 }
 
+static void add_rows(struct shapes *shapes, const telem_snapshot *snapshot, telem_kind kind)
+{
+    const telem_metric *metric;
+
+    for (size_t i = 0; (metric = metric_or_op(snapshot, i)); i++) {
+        if (metric->kind != kind)
+            continue;
+        for (size_t k = 0; k < metric->by_shape_count; k++)
+            add(&shapes->totals, total_of_row(shapes, metric, &metric->by_shape[k]));
+    }
+}
+
 void shapes_end_process(struct shapes *shapes, const telem_snapshot *snapshot, telem_kind kind,
                         bool records_lost)
 {
@@ -93,20 +105,25 @@ void shapes_end_process(struct shapes *shapes, const telem_snapshot *snapshot, t
     bool has_rows = false;
 
     for (size_t i = 0; (metric = metric_or_op(snapshot, i)); i++) {
-        has_rows |= metric->kind == kind && metric->by_shape;
-        counted += metric->kind == kind ? metric->count : 0;
+        if (metric->kind == kind) {
+            has_rows |= metric->by_shape != NULL;
+            counted += metric->count;
+        }
     }
     while ((total = keyed_next(&shapes->recorded, total)))
         recorded += total->count;
-    if (has_rows && (kind == TELEM_KIND_KERNEL || recorded != counted)) {
-        for (size_t i = 0; (metric = metric_or_op(snapshot, i)); i++)
-            for (size_t k = 0; metric->kind == kind && k < metric->by_shape_count; k++)
-                add(&shapes->totals, total_of_row(shapes, metric, &metric->by_shape[k]));
+
+    /* Unlike its rows, the records of an op also tell its device. */
+    bool has_every_op = kind == TELEM_KIND_OP && recorded == counted;
+    if (has_rows && !has_every_op) {
+        add_rows(shapes, snapshot, kind);
     } else {
         while ((total = keyed_next(&shapes->recorded, total)))
             add(&shapes->totals, *total);
-        shapes->uses_rings |= !has_rows && recorded;
-        shapes->is_partial |= !has_rows && (counted ? recorded < counted : records_lost);
+    }
+    if (!has_rows) {
+        shapes->uses_rings |= recorded > 0;
+        shapes->is_partial |= counted ? recorded < counted : records_lost;
     }
     keyed_free(&shapes->recorded, NULL);
 }

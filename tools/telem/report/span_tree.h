@@ -33,12 +33,15 @@ struct span_node {
     size_t label_count;
     const char *source; /* span_source_totals or span_source_rings */
     const char *kind;
+    size_t number; /* in the order in which they were made */
     size_t depth;
     uint64_t count; /* open ones included, as is their time so far */
     uint64_t open_count;
+    uint64_t open_ns;
     uint64_t total_ns;
-    uint64_t self_ns;      /* in no child that ran on the span's thread */
+    uint64_t self_ns;      /* in no child, but for detached ones that enclose nothing */
     uint64_t children_ns;  /* by the totals; still to be taken from `self_ns` */
+    bool self_is_least;    /* its children may overlap, and no rings told by how much */
     struct span_work work; /* that of the children included */
     size_t position;       /* among its siblings, the longest being 0 */
     size_t siblings_left;  /* itself and those after it */
@@ -53,44 +56,32 @@ extern const char span_source_rings[];
 struct span_tree {
     struct list ordered;      /* the nodes, parents before their children */
     struct span_node outside; /* the work in no span, or in one that left no record */
-    struct keyed spans;       /* of the process in hand, by id */
-    struct keyed timers;      /* its timers, by name */
-    bool from_totals;         /* it has rows */
-    bool late_launches; /* they lack a path, and its records, which have them all, place them */
-    bool has_unknown;   /* some process has a null row */
-    bool uses_rings;    /* for some node or figure */
+    struct list numbered;     /* the nodes */
+    bool has_unknown;         /* some process has a null row */
+    bool uses_rings;          /* for some node or figure */
     struct keyed nodes;
     struct keyed names;
 };
 
-/* Begins a process. */
-void span_tree_add_totals(struct span_tree *tree, const telem_snapshot *snapshot);
+static inline uint64_t subtract_or_zero(uint64_t value, uint64_t part)
+{
+    return value > part ? value - part : 0;
+}
 
-/* Takes any record, of one process until span_tree_forget_ids(). */
-void span_tree_add(struct span_tree *tree, const telem_record *record, bool is_open_span);
-
-/* Sums the process's spans. Then span_tree_find() gives the node that one went into, or NULL. */
-void span_tree_end_process(struct span_tree *tree);
-const struct span_node *span_tree_find(struct span_tree *tree, uint64_t id);
-void span_tree_forget_ids(struct span_tree *tree);
+/* Finds or makes the node that has the members of `wanted` up to `source`, which are interned. */
+struct span_node *span_tree_node(struct span_tree *tree, struct span_node wanted, const char *kind);
 
 /* Call it once, after the last process. */
 void span_tree_finish(struct span_tree *tree);
 void span_tree_free(struct span_tree *tree);
 
+/* The same for one path in any tree; never 0. */
+uint64_t span_node_key(const struct span_node *node);
+
+/* The node of a finished tree that has this key, or NULL. */
+const struct span_node *span_tree_find(const struct span_tree *tree, uint64_t key);
+
 bool span_work_any(const struct span_work *work);
-
-/* For the tree's own two files. */
-
 void span_work_add(struct span_work *sum, const struct span_work *work);
-
-/* Finds or makes the node that has the members of `wanted` up to `source`, which are interned. */
-struct span_node *span_tree_node(struct span_tree *tree, struct span_node wanted, const char *kind);
-bool span_tree_has_timer(struct span_tree *tree, const char *name);
-
-/* Timers of one name stay apart by their labels, unless something lies inside them. */
-struct span_node *span_tree_timer_node(struct span_tree *tree, struct span_node *parent,
-                                       const char *name, const telem_label *labels,
-                                       size_t label_count);
 
 #endif

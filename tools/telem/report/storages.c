@@ -116,7 +116,7 @@ static int by_bytes(const void *opaque_left, const void *opaque_right)
     return order ? order : compare_numbers(left->allocated_at, right->allocated_at);
 }
 
-static void keep_live_at_peak(struct device_memory *device, struct span_tree *spans)
+static void keep_live_at_peak(struct device_memory *device, struct span_records *spans)
 {
     struct list *list = &device->storages;
     uint64_t listed_bytes = 0;
@@ -127,7 +127,7 @@ static void keep_live_at_peak(struct device_memory *device, struct span_tree *sp
         device->all.peak_bytes = device->highest_seen_bytes;
     if (device->highest_seen_bytes < device->all.peak_bytes)
         device->peak = (struct storage){.time_ns = TELEM_UNKNOWN};
-    device->peak.span = span_tree_find(spans, device->peak.span_id);
+    device->peak.span = span_records_find(spans, device->peak.span_id);
     for (size_t i = 0; i < list->count; i++) {
         struct storage *storage = list->at[i];
 
@@ -137,7 +137,7 @@ static void keep_live_at_peak(struct device_memory *device, struct span_tree *sp
             continue;
         }
         listed_bytes = add_saturating(listed_bytes, storage->bytes);
-        storage->span = span_tree_find(spans, storage->span_id);
+        storage->span = span_records_find(spans, storage->span_id);
         list->at[kept++] = storage;
     }
     list->count = kept;
@@ -148,23 +148,24 @@ static void keep_live_at_peak(struct device_memory *device, struct span_tree *sp
 }
 
 void storages_end_process(struct storages *storages, const telem_process *process,
-                          const telem_snapshot *snapshot, struct span_tree *spans)
+                          const telem_snapshot *snapshot, struct span_records *spans)
 {
     const telem_metric *metric;
 
     for (size_t i = 0; (metric = telem_snapshot_metric(snapshot, i)); i++)
         if (metric->kind == TELEM_KIND_GAUGE)
             add_gauge(storages, process, snapshot, metric);
-    for (struct device_memory *device;
-         (device = keyed_next(&storages->devices, storages->last_ended));
-         storages->last_ended = device)
+    for (struct device_memory *device = keyed_next(&storages->devices, storages->last_ended);
+         device; device = keyed_next(&storages->devices, device)) {
         keep_live_at_peak(device, spans);
+        storages->last_ended = device;
+    }
     for (size_t i = storages->unmatched_frees.count; i-- > 0;) {
         struct storage *storage = storages->unmatched_frees.at[i];
 
         if (storage->process != process)
             break;
-        storage->span = span_tree_find(spans, storage->span_id);
+        storage->span = span_records_find(spans, storage->span_id);
     }
     keyed_free(&storages->latest, NULL);
 }

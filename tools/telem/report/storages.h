@@ -2,7 +2,7 @@
 #ifndef REPORT_STORAGES_H
 #define REPORT_STORAGES_H
 
-#include "report/span_tree.h"
+#include "report/span_records.h"
 
 /* An alloc, or a free without one. */
 struct storage {
@@ -53,9 +53,9 @@ struct storages {
 /* Takes an alloc or a free. Its process must outlive `storages`. */
 void storages_add(struct storages *storages, const telem_record *record);
 
-/* Call it after each process's last record, with its snapshot, and while the tree has its ids. */
+/* Call it after each process's last record, with its snapshot and its spans. */
 void storages_end_process(struct storages *storages, const telem_process *process,
-                          const telem_snapshot *snapshot, struct span_tree *spans);
+                          const telem_snapshot *snapshot, struct span_records *spans);
 void storages_free(struct storages *storages);
 
 #endif

@@ -1,17 +1,21 @@
 #include <inttypes.h>
 
+#include "model/detached.h"
 #include "model/processes.h"
 #include "snapshot/places.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/sections.h"
+#include "text/metric_columns.h"
 #include "text/names.h"
 #include "text/table.h"
 #include "text/units.h"
 
+enum { PATHS_SHOWN = 20 };
 enum { LAST_FEW = 5, RANGES_SHOWN = 6, NAME_WIDTH = 60, NARROW_NAME_WIDTH = 48, NARROW = 92 };
 
 struct event {
     uint64_t age_ns;
     uint64_t rank;
+    const char *host;
     telem_launch_record launch;
     telem_submission submission;
 };
@@ -28,29 +32,16 @@ static void show_kernel(struct cell *cell, const void *value)
                                              .label_count = launch->label_count});
 }
 
-static void show_shape(struct cell *cell, const void *value)
-{
-    const telem_launch_record *launch = value;
-
-    name_values(&cell->text, launch->shape, launch->shape_count);
-}
-
-static void show_tuning(struct cell *cell, const void *value)
-{
-    const telem_launch_record *launch = value;
-
-    name_values(&cell->text, launch->tuning, launch->tuning_count);
-}
-
 static const struct column launch_columns[] = {
     {"LAST LAUNCHES", COLUMN_NAME, NULL, AT(launch), .cell = show_kernel},
     {"RANK", COLUMN_NUMBER, NULL, AT(rank), NULL, COLUMN_IF_KNOWN},
+    {"HOST", COLUMN_NAME, NULL, AT(host), NULL, COLUMN_IF_KNOWN},
     {"AGO", COLUMN_DURATION, NULL, AT(age_ns)},
     {"TOOK", COLUMN_DURATION, NULL, AT(launch.duration_ns)},
     {"DEVICE", COLUMN_NUMBER, NULL, AT(launch.device), NULL, COLUMN_IF_KNOWN},
     {"STREAM", COLUMN_NUMBER, NULL, AT(launch.stream), NULL, COLUMN_IF_KNOWN},
-    {"SHAPE", COLUMN_WORDS, NULL, AT(launch), .cell = show_shape},
-    {"TUNING", COLUMN_WORDS, NULL, AT(launch), .cell = show_tuning},
+    {"SHAPE", COLUMN_WORDS, NULL, AT(launch), .cell = cell_shape},
+    {"TUNING", COLUMN_WORDS, NULL, AT(launch), .cell = cell_tuning},
 };
 
 static void show_submitter(struct cell *cell, const void *value)
@@ -78,16 +69,10 @@ static void show_ranges(struct cell *cell, const void *value)
 static const struct column submission_columns[] = {
     {"LAST SUBMISSIONS", COLUMN_NAME, NULL, AT(submission), .cell = show_submitter},
     {"RANK", COLUMN_NUMBER, NULL, AT(rank), NULL, COLUMN_IF_KNOWN},
+    {"HOST", COLUMN_NAME, NULL, AT(host), NULL, COLUMN_IF_KNOWN},
     {"AGO", COLUMN_DURATION, NULL, AT(age_ns)},
     {"RANGES (OFFSET+BYTES)", COLUMN_WORDS, NULL, AT(submission), .cell = show_ranges},
 };
-
-static uint64_t rank_of(const telem_snapshot *snapshot, uint32_t pid)
-{
-    const telem_process *process = process_with_pid(snapshot, pid);
-
-    return process ? process->rank : TELEM_UNKNOWN;
-}
 
 /* The snapshot's kernels, from which each name that is shown must be told. list_free_all() them. */
 static struct list kernel_names(const telem_snapshot *snapshot, bool decorated)
@@ -106,33 +91,62 @@ static struct list kernel_names(const telem_snapshot *snapshot, bool decorated)
     return names;
 }
 
-static void add_last_few(struct text *out, const telem_snapshot *snapshot, bool launches,
-                         uint64_t present_ns, const struct style *style)
+static size_t first_shown(size_t count)
 {
-    const telem_summary *summary = telem_snapshot_summary(snapshot);
-    size_t count = launches ? summary->launch_count : summary->submission_count;
-    struct table table = launches ? TABLE_OF(launch_columns) : TABLE_OF(submission_columns);
-    struct list peers = launches && count ? kernel_names(snapshot, true) : (struct list){0};
+    return count > LAST_FEW ? count - LAST_FEW : 0;
+}
+
+/* `process` may be NULL. */
+static struct event event_at(const telem_snapshot *snapshot, const telem_process *process,
+                             uint64_t time_ns, uint64_t present_ns)
+{
+    bool tells_rank = process && telem_snapshot_summary(snapshot)->process_count > 1;
+
+    /* Ages are the host's own, since another's clock may be far ahead. */
+    if (process && process->joined.source)
+        present_ns = process->now_ns;
+    return (struct event){.age_ns = present_ns > time_ns ? present_ns - time_ns : 0,
+                          .rank = tells_rank ? process->rank : TELEM_UNKNOWN,
+                          .host = process ? shown_host(process) : NULL};
+}
+
+static void add_last_launches(struct text *out, const telem_snapshot *snapshot, uint64_t present_ns,
+                              const struct style *style)
+{
+    size_t count = telem_snapshot_summary(snapshot)->launch_count;
+    struct table table = TABLE_OF(launch_columns);
+    struct list peers = count ? kernel_names(snapshot, true) : (struct list){0};
 
     table.peers = (const char *const *)peers.at;
     table.peer_count = peers.count;
-    for (size_t i = count > LAST_FEW ? count - LAST_FEW : 0; i < count; i++) {
-        struct event event = {0};
+    for (size_t i = first_shown(count); i < count; i++) {
+        const telem_launch_record *launch = telem_snapshot_launch(snapshot, i);
+        const telem_process *process = process_of(snapshot, launch->process_id, launch->pid);
+        struct event event = event_at(snapshot, process, launch->time_ns, present_ns);
 
-        if (launches)
-            event.launch = *telem_snapshot_launch(snapshot, i);
-        else
-            event.submission = *telem_snapshot_submission(snapshot, i);
-
-        uint64_t time_ns = launches ? event.launch.time_ns : event.submission.time_ns;
-        event.age_ns = present_ns > time_ns ? present_ns - time_ns : 0;
-        event.rank = summary->process_count > 1
-                         ? rank_of(snapshot, launches ? event.launch.pid : event.submission.pid)
-                         : TELEM_UNKNOWN;
+        event.launch = *launch;
         table_add_row(&table, &event);
     }
     table_finish(out, &table, style);
     list_free_all(&peers);
+}
+
+static void add_last_submissions(struct text *out, const telem_snapshot *snapshot,
+                                 uint64_t present_ns, const struct style *style)
+{
+    size_t count = telem_snapshot_summary(snapshot)->submission_count;
+    struct table table = TABLE_OF(submission_columns);
+
+    for (size_t i = first_shown(count); i < count; i++) {
+        const telem_submission *submission = telem_snapshot_submission(snapshot, i);
+        const telem_process *process =
+            process_of(snapshot, submission->process_id, submission->pid);
+        struct event event = event_at(snapshot, process, submission->time_ns, present_ns);
+
+        event.submission = *submission;
+        table_add_row(&table, &event);
+    }
+    table_finish(out, &table, style);
 }
 
 struct lines {
@@ -155,32 +169,66 @@ static void add_kernel(const struct lines *lines, const char *lead, const char *
                  lines->name_width);
 }
 
+static const telem_open_span *span_at(const struct lines *lines, const struct place *place,
+                                      size_t depth)
+{
+    return telem_snapshot_open_span(lines->snapshot, place->first_span + depth);
+}
+
+/* Of the thread's spans, the first that lies in the span which it has entered last; or else 0. */
+static size_t find_entry(const struct lines *lines, const struct place *place)
+{
+    size_t depth = place->depth - 1;
+
+    for (; depth > 0; depth--) {
+        uint64_t parent = span_at(lines, place, depth)->parent;
+
+        if (span_at(lines, place, depth)->path && parent != span_at(lines, place, depth - 1)->id)
+            break;
+    }
+    return depth;
+}
+
 /* Appends " in step > forward" if the thread is in any span, and returns the innermost or NULL. */
 static const telem_open_span *add_stack(const struct lines *lines, const struct place *place)
 {
-    const telem_open_span *span = NULL;
+    if (!place->depth)
+        return NULL;
 
-    for (size_t i = 0; i < place->depth; i++) {
-        span = telem_snapshot_open_span(lines->snapshot, place->first_span + i);
-        text_add(lines->out, i ? " > " : " in ");
-        name_shorten(lines->out, span->name ? span->name : "(mark)", lines->name_width);
+    size_t first = find_entry(lines, place);
+    const telem_open_span *span = span_at(lines, place, first);
+    struct list names = open_span_names(span);
+
+    for (size_t depth = first + 1; depth < place->depth; depth++) {
+        span = span_at(lines, place, depth);
+        list_add(&names, span->name ? span->name : "(mark)");
     }
+    for (size_t i = 0; i < names.count; i++) {
+        text_add(lines->out, i ? " > " : " in ");
+        name_shorten(lines->out, names.at[i], lines->name_width);
+    }
+    free((void *)names.at);
     return span;
 }
 
 static void add_thread(const struct lines *lines, const struct place *place)
 {
     const telem_thread *thread = place->thread;
+    const telem_process *process = process_of(lines->snapshot, thread->process_id, thread->pid);
     struct text *out = lines->out;
 
     style_add(out, lines->style, COLOUR_BOLD, "%s", thread->name ? thread->name : "thread");
     text_add(out, " (");
-    name_pid(out, thread->pid, rank_of(lines->snapshot, thread->pid));
+    name_pid(out, process ? process : &(telem_process){.pid = thread->pid, .rank = TELEM_UNKNOWN});
     text_format(out, ", thread %" PRIu32 ")\n%s", thread->tid, place->depth ? " " : "");
 
     const telem_open_span *inner = add_stack(lines, place);
-    if (inner)
-        text_format(out, ", %s\n", units_duration(inner->elapsed_ns).text);
+    if (inner) {
+        text_format(out, ", %s", units_duration(inner->elapsed_ns).text);
+        if (inner->site)
+            style_add(out, lines->style, COLOUR_NONE, ", at %s", inner->site);
+        text_add_char(out, '\n');
+    }
     if (!thread->last_kernel)
         return;
     add_kernel(lines, "  last launched ", thread->last_kernel);
@@ -199,14 +247,17 @@ static void add_crowd(const struct lines *lines, const struct place *place)
     text_add(lines->out, "; --json lists all\n");
 }
 
+static size_t name_width(const struct style *style)
+{
+    if (style->whole_names)
+        return SIZE_MAX;
+    return style->width && style->width < NARROW ? NARROW_NAME_WIDTH : NAME_WIDTH;
+}
+
 static void add_places(struct text *out, const telem_snapshot *snapshot,
                        const struct places *places, const struct style *style)
 {
-    struct lines lines = {out, snapshot, style,
-                          style->whole_names                      ? SIZE_MAX
-                          : style->width && style->width < NARROW ? NARROW_NAME_WIDTH
-                                                                  : NAME_WIDTH,
-                          kernel_names(snapshot, false)};
+    struct lines lines = {out, snapshot, style, name_width(style), kernel_names(snapshot, false)};
 
     lines.shortened = memory_zeroed(lines.kernels.count, sizeof *lines.shortened);
     names_shorten(lines.shortened, (const char *const *)lines.kernels.at, lines.kernels.count,
@@ -216,22 +267,72 @@ static void add_places(struct text *out, const telem_snapshot *snapshot,
         add_thread(&lines, places->threads.at[i]);
     for (size_t i = 0; i < places->crowds.count; i++)
         add_crowd(&lines, places->crowds.at[i]);
-    if (places->any_dead)
-        text_add(out, "(the moment of a death is not known, so these times run on to now)\n");
     for (size_t i = 0; i < lines.kernels.count; i++)
         text_free(&lines.shortened[i]);
     free(lines.shortened);
     list_free_all(&lines.kernels);
 }
 
+struct detached_line {
+    telem_open_span oldest;
+    uint64_t count;
+    uint64_t rank;
+    const char *host;
+};
+
+static void show_path(struct cell *cell, const void *span)
+{
+    open_span_spell(&cell->text, span);
+}
+
+static const struct column detached_columns[] = {
+    {"DETACHED SPANS", COLUMN_NAME, NULL, offsetof(struct detached_line, oldest),
+     .cell = show_path},
+    {"OPEN", COLUMN_COUNT, NULL, offsetof(struct detached_line, count)},
+    {"OLDEST", COLUMN_DURATION, NULL, offsetof(struct detached_line, oldest.elapsed_ns)},
+    {"RANK", COLUMN_NUMBER, NULL, offsetof(struct detached_line, rank), NULL, COLUMN_IF_KNOWN},
+    {"HOST", COLUMN_NAME, NULL, offsetof(struct detached_line, host), NULL, COLUMN_IF_KNOWN},
+    {"PID", COLUMN_PID, NULL, offsetof(struct detached_line, oldest.pid)},
+    {"SITE", COLUMN_NAME, NULL, offsetof(struct detached_line, oldest.site)},
+};
+
+static void add_detached(struct text *out, const telem_snapshot *snapshot,
+                         const struct list *groups, const struct style *style)
+{
+    struct table table = TABLE_OF(detached_columns);
+    uint64_t unlisted = detached_unlisted(snapshot);
+
+    for (size_t i = 0; i < groups->count && i < PATHS_SHOWN; i++) {
+        const struct detached_group *group = groups->at[i];
+        const telem_process *process =
+            process_of(snapshot, group->oldest->process_id, group->oldest->pid);
+
+        table_add_row(&table, &(struct detached_line){*group->oldest, group->count,
+                                                      process ? process->rank : TELEM_UNKNOWN,
+                                                      process ? shown_host(process) : NULL});
+    }
+    table_finish(out, &table, style);
+    if (groups->count > PATHS_SHOWN)
+        text_format(out, "and %s more; --json lists all\n",
+                    units_count(groups->count - PATHS_SHOWN).text);
+    if (unlisted)
+        text_format(out, "%s open %s not listed\n", units_count(unlisted).text,
+                    PLURAL(unlisted, "span is", "spans are"));
+}
+
 void snapshot_activity(struct text *out, const telem_snapshot *snapshot, const struct style *style)
 {
     struct places places = places_find(snapshot);
+    struct list groups = detached_groups(snapshot);
 
-    add_last_few(out, snapshot, true, places.present_ns, style);
-    add_last_few(out, snapshot, false, places.present_ns, style);
+    add_last_launches(out, snapshot, places.present_ns, style);
+    add_last_submissions(out, snapshot, places.present_ns, style);
     if (places.threads.count)
         add_places(out, snapshot, &places, style);
+    add_detached(out, snapshot, &groups, style);
+    if (places.any_dead && (places.threads.count || groups.count))
+        text_add(out, "(the moment of a death is not known, so these times run on to now)\n");
+    list_free_all(&groups);
     list_free_all(&places.threads);
     list_free_all(&places.crowds);
 }

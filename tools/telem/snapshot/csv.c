@@ -40,7 +40,7 @@ static void add_line(struct sheet *sheet, unsigned view, const struct figures *f
     text_add(sheet->out, sheet->window.data);
     columns_csv(sheet->out, &metric_columns, view, figures);
     if (figures->row)
-        name_row(&row, figures->row, figures->by == BY_SHAPE);
+        name_row(&row, figures->row, figures->by);
     text_add(sheet->out, sheet->by ? "," : "");
     escape_csv(sheet->out, row.data);
     text_add_char(sheet->out, '\n');
@@ -49,15 +49,15 @@ static void add_line(struct sheet *sheet, unsigned view, const struct figures *f
 
 /* They have a kind of their own, so that no sum by kind counts them twice. */
 static void add_rows(struct sheet *sheet, const telem_snapshot *snapshot,
-                     const telem_metric *metric, enum by by)
+                     const telem_metric *metric, telem_by by)
 {
     struct text kind = {0};
-    size_t count = 0;
-    struct figures *rows = sheet->by & by ? figures_of_rows(snapshot, metric, by, &count) : NULL;
+    size_t count;
+    struct figures *rows = figures_of_rows(snapshot, metric, by, &count);
 
     for (size_t i = 0; i < count; i++) {
         text_clear(&kind);
-        text_format(&kind, "%s_by_%s", rows[i].kind, by == BY_SHAPE ? "shape" : "span");
+        text_format(&kind, "%s_%s", rows[i].kind, telem_breakdown_of(by)->key);
         rows[i].kind = kind.data;
         add_line(sheet, VIEW_OF(metric->kind), &rows[i]);
     }
@@ -84,12 +84,16 @@ void snapshot_csv(struct text *out, const telem_snapshot *snapshot, unsigned by,
         struct figures figures = figures_of(snapshot, metric);
 
         add_line(&sheet, VIEW_OF(metric->kind), &figures);
-        add_rows(&sheet, snapshot, metric, BY_SHAPE);
-        add_rows(&sheet, snapshot, metric, BY_SPAN);
+        for (size_t place = 0; place < TELEM_BREAKDOWNS; place++) {
+            if (by_is_chosen(by, by_shown_in(place)))
+                add_rows(&sheet, snapshot, metric, by_shown_in(place));
+        }
     }
     for (size_t i = 0; i < summary->incomplete_count; i++) {
         const telem_cause *cause = telem_snapshot_incomplete(snapshot, i);
-        telem_metric row = {.name = cause->name, &(telem_label){"advice", cause->advice}, 1};
+        telem_metric row = {.name = cause->name,
+                            .labels = &(telem_label){"advice", cause->advice},
+                            .label_count = 1};
 
         add_line(&sheet, 0, &(struct figures){row, "incomplete"});
     }

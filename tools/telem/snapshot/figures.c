@@ -1,7 +1,8 @@
 #include <stdlib.h>
 
 #include "model/figures.h"
-#include "snapshot/snapshot.h"
+#include "model/torch.h"
+#include "snapshot/sections.h"
 #include "text/metric_columns.h"
 #include "text/table.h"
 #include "text/units.h"
@@ -9,7 +10,7 @@
 enum { ROWS_SHOWN = 20 };
 
 static void add_rows(struct table *table, const telem_snapshot *snapshot,
-                     const telem_metric *metric, enum by by)
+                     const telem_metric *metric, telem_by by)
 {
     struct text note = {0};
     size_t count;
@@ -25,6 +26,16 @@ static void add_rows(struct table *table, const telem_snapshot *snapshot,
     free(rows);
 }
 
+static void add_metric(struct table *table, const telem_snapshot *snapshot,
+                       const struct figures *figures, unsigned choices)
+{
+    table_add_row(table, figures);
+    for (size_t place = 0; place < TELEM_BREAKDOWNS; place++) {
+        if (by_is_chosen(choices, by_shown_in(place)))
+            add_rows(table, snapshot, &figures->metric, by_shown_in(place));
+    }
+}
+
 void snapshot_figures(struct text *out, const telem_snapshot *snapshot, unsigned by,
                       const struct style *style)
 {
@@ -32,17 +43,13 @@ void snapshot_figures(struct text *out, const telem_snapshot *snapshot, unsigned
     size_t count;
     struct figures *all = figures_ranked(snapshot, &count);
 
-    for (size_t i = 0; i < count;) {
-        telem_kind kind = all[i].metric.kind;
+    for (telem_kind kind = TELEM_KIND_COUNTER; kind <= TELEM_KIND_OP; kind++) {
         struct table table = table_of(&metric_columns, VIEW_OF(kind));
 
         table.heading = headings[kind];
-        for (; i < count && all[i].metric.kind == kind; i++) {
-            table_add_row(&table, &all[i]);
-            if (by & BY_SHAPE)
-                add_rows(&table, snapshot, &all[i].metric, BY_SHAPE);
-            if (by & BY_SPAN)
-                add_rows(&table, snapshot, &all[i].metric, BY_SPAN);
+        for (size_t i = 0; i < count; i++) {
+            if (all[i].metric.kind == kind && torch_wants_row(&all[i].metric))
+                add_metric(&table, snapshot, &all[i], by);
         }
         table_finish(out, &table, style);
     }

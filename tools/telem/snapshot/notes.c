@@ -1,4 +1,4 @@
-#include "snapshot/snapshot.h"
+#include "snapshot/sections.h"
 #include "text/incomplete.h"
 #include "text/units.h"
 

@@ -11,7 +11,8 @@
 #include "cli/message.h"
 #include "cli/output.h"
 #include "model/figures.h"
-#include "model/ranks.h"
+#include "model/verdict.h"
+#include "snapshot/sections.h"
 #include "snapshot/snapshot.h"
 
 static bool describe(const struct request *request, telem_snapshot *snapshot)
@@ -49,12 +50,13 @@ static void render(struct text *out, const struct request *request, const telem_
         text_clear(out);
         snapshot_csv(out, snapshot, request->by, first);
     } else {
-        struct ranks ranks = ranks_take(reader, request->window);
+        struct verdicts verdicts = verdicts_take(reader, request->window);
 
-        ranks_filter(&ranks, request->globs, request->glob_count);
+        verdicts_filter(&verdicts, request->globs, request->glob_count);
         text_add(out, first ? "" : "\n");
-        snapshot_text_with(out, snapshot, &(struct snapshot_extras){request->by, &ranks}, &style);
-        ranks_free(&ranks);
+        snapshot_text_with(out, snapshot, &(struct snapshot_extras){request->by, &verdicts},
+                           &style);
+        verdicts_free(&verdicts);
     }
 }
 
@@ -75,10 +77,18 @@ static int print_and_commit(const struct request *request, telem_snapshot *snaps
     return STATUS_OK;
 }
 
+static unsigned take_flags_for(const struct request *request)
+{
+    unsigned flags = request->csv ? TELEM_TAKE_FIGURES_ONLY : 0;
+
+    if (request->reset)
+        return flags | TELEM_TAKE_FOR_RESET;
+    return request->json || request->by ? flags : flags | TELEM_TAKE_NO_ROWS;
+}
+
 static int print_one(const struct request *request, telem_reader *reader, bool first)
 {
-    unsigned flags =
-        (request->reset ? TELEM_TAKE_FOR_RESET : 0) | (request->csv ? TELEM_TAKE_FIGURES_ONLY : 0);
+    unsigned flags = take_flags_for(request);
     telem_error error;
     telem_snapshot *snapshot = telem_snapshot_take(reader, request->window, flags, &error);
     int status;

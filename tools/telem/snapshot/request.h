@@ -9,7 +9,7 @@ struct request {
     const char *const *globs;
     size_t glob_count;
     uint64_t every_ns; /* 0: once */
-    unsigned by;       /* bits of enum by */
+    unsigned by;       /* bits of BY_CHOICES */
     bool reset;
     bool json;
     bool csv;

@@ -4,9 +4,11 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "text/failure.h"
 #include "text/metric_columns.h"
 #include "text/names.h"
-#include "text/stall.h"
+#include "text/rank_set.h"
+#include "text/spread.h"
 #include "text/units.h"
 
 /* A range of times no wider than this is shown as one time. */
@@ -19,21 +21,13 @@ static void show_bars(struct cell *cell, const struct point *points, size_t leng
     static const char *const blocks[LEVELS] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const ascii[LEVELS] = {"_", ".", ":", "-", "=", "+", "*", "#"};
     const char *const *bars = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? blocks : ascii;
-    double low = 0;
-    double high = 0;
+    double heights[HISTORY_RECENT];
 
-    points += HISTORY_RECENT - length;
-    for (size_t i = 0; i < length; i++) {
-        low = isfinite(points[i].value) ? fmin(low, points[i].value) : low;
-        high = isfinite(points[i].value) ? fmax(high, points[i].value) : high;
-    }
-    for (size_t i = 0; i < length; i++) {
-        double height = high > low ? (points[i].value / 2 - low / 2) / (high / 2 - low / 2) : 0;
-
-        /* The highest bar is left out, so that those of neighbouring rows do not merge. */
+    points_heights(heights, points + HISTORY_RECENT - length, length);
+    /* The highest bar is left out, so that those of neighbouring rows do not merge. */
+    for (size_t i = 0; i < length; i++)
         text_add(&cell->text,
-                 isfinite(points[i].value) ? bars[(size_t)ceil(height * (LEVELS - 2))] : " ");
-    }
+                 isnan(heights[i]) ? " " : bars[(size_t)ceil(heights[i] * (LEVELS - 2))]);
     cell->colour = COLOUR_GREEN;
 }
 
@@ -58,20 +52,6 @@ static void show_launch_age(struct cell *cell, const void *value)
     uint64_t time_ns = row->launch.time_ns;
 
     text_add(&cell->text, units_duration(row->now_ns > time_ns ? row->now_ns - time_ns : 0).text);
-}
-
-static void show_shape(struct cell *cell, const void *value)
-{
-    const telem_launch_record *launch = value;
-
-    name_values(&cell->text, launch->shape, launch->shape_count);
-}
-
-static void show_tuning(struct cell *cell, const void *value)
-{
-    const telem_launch_record *launch = value;
-
-    name_values(&cell->text, launch->tuning, launch->tuning_count);
 }
 
 static void show_span(struct cell *cell, const void *value)
@@ -102,24 +82,52 @@ static void show_ending(struct cell *cell, const void *state)
 
 void board_activity(struct text *out, const struct member *member, uint64_t now_ns)
 {
-    uint64_t least_ns = member->latest_ns ? now_ns - member->latest_ns : 0;
-    uint64_t most_ns = now_ns - member->earliest_ns;
-    bool sharp = member->earliest_ns && most_ns - least_ns <= SHARP_NS;
+    struct activity activity = member_activity(member);
+    uint64_t least_ns = activity.latest_ns ? now_ns - activity.latest_ns : 0;
+    uint64_t most_ns = now_ns - activity.earliest_ns;
+    bool sharp = activity.earliest_ns && most_ns - least_ns <= SHARP_NS;
 
-    if (least_ns < NS_PER_SECOND && (sharp || !member->earliest_ns))
+    if (least_ns < NS_PER_SECOND && (sharp || !activity.earliest_ns))
         text_add(out, sharp ? "now" : "not seen yet");
     else if (least_ns < NS_PER_SECOND)
         text_format(out, "within %s", units_age(most_ns).text);
-    else if (sharp || !member->earliest_ns)
+    else if (sharp || !activity.earliest_ns)
         text_format(out, "%s%s ago", sharp ? "" : "over ", units_age(least_ns).text);
     else
         text_format(out, "%s to %s ago", units_age(least_ns).text, units_age(most_ns).text);
+}
+
+/* Nothing in a copy is "now". */
+static void show_last_record(struct cell *cell, const struct row *row)
+{
+    uint64_t last_ns = row->process.last_record_ns;
+
+    if (last_ns <= row->now_ns)
+        text_format(&cell->text, "%s before", units_duration(row->now_ns - last_ns).text);
+}
+
+static void show_state(struct cell *cell, const void *value)
+{
+    const struct row *row = value;
+
+    if (row->process.joined.stale) {
+        text_add(&cell->text, "stale");
+        cell->colour = COLOUR_YELLOW;
+    } else if (row->of_copy && row->process.state == TELEM_STATE_RUNNING) {
+        text_add(&cell->text, "still ran");
+    } else {
+        cell_state(cell, &row->state);
+    }
 }
 
 static void show_activity(struct cell *cell, const void *value)
 {
     const struct row *row = value;
 
+    if (row->of_copy) {
+        show_last_record(cell, row);
+        return;
+    }
     board_activity(&cell->text, row->member, row->now_ns);
     cell->colour = member_is_idle(row->member) ? COLOUR_YELLOW : COLOUR_NONE;
 }
@@ -127,22 +135,41 @@ static void show_activity(struct cell *cell, const void *value)
 static void show_inside(struct cell *cell, const void *value)
 {
     const struct row *row = value;
+    const telem_failure *failure = &row->member->process->failure;
 
-    standing_path(&cell->text, &row->standing);
-    cell->colour = row->odd ? COLOUR_RED : COLOUR_NONE;
+    /* Once one rank has failed, the others raise too. */
+    if (row->odd)
+        cell->colour = COLOUR_RED;
+    else if (failure->exception)
+        cell->colour = COLOUR_YELLOW;
+    if (failure->exception) {
+        failure_spell(&cell->text, failure);
+        return;
+    }
+    position_path(&cell->text, &row->position);
+}
+
+/* An exception names its own line. */
+static void show_line(struct cell *cell, const void *value)
+{
+    const struct row *row = value;
+    const char *site = position_site(&row->position);
+
+    if (site && !row->member->process->failure.exception)
+        text_add(&cell->text, site);
 }
 
 static void show_wait(struct cell *cell, const void *value)
 {
-    const struct standing *standing = value;
+    const struct position *position = value;
 
-    if (standing->depth > 0 && standing->elapsed_ns >= NS_PER_SECOND)
-        text_add(&cell->text, units_age(standing->elapsed_ns).text);
+    if (position->depth > 0 && position->elapsed_ns >= NS_PER_SECOND)
+        text_add(&cell->text, units_age(position->elapsed_ns).text);
 }
 
 static void show_process(struct cell *cell, const void *process)
 {
-    stall_name(&cell->text, process);
+    name_briefly(&cell->text, process);
 }
 
 static void show_level(struct cell *cell, const void *level)
@@ -154,7 +181,7 @@ static void show_part(struct cell *cell, const void *value)
 {
     const struct figures *figures = value;
 
-    name_row(&cell->text, figures->row, figures->by == BY_SHAPE);
+    name_row(&cell->text, figures->row, figures->by);
 }
 
 static void show_amount(struct cell *cell, const void *value)
@@ -165,6 +192,60 @@ static void show_amount(struct cell *cell, const void *value)
         cell_value(cell, metric);
     else
         text_add(&cell->text, units_count(metric->count).text);
+}
+
+static void show_changed_figure(struct cell *cell, const void *value)
+{
+    const struct change *change = value;
+
+    text_add(&cell->text, change->of_mean ? "mean" : "rate");
+}
+
+static void add_changed_value(struct cell *cell, const struct change *change, double value)
+{
+    text_add(&cell->text, change->of_mean ? units_duration((uint64_t)value).text
+                                          : units_rate(value, change->metric->unit).text);
+}
+
+static void show_before(struct cell *cell, const void *change)
+{
+    add_changed_value(cell, change, ((const struct change *)change)->before);
+}
+
+static void show_within(struct cell *cell, const void *change)
+{
+    add_changed_value(cell, change, ((const struct change *)change)->within);
+}
+
+static void show_change(struct cell *cell, const void *value)
+{
+    const struct change *change = value;
+    bool rose = change->within > change->before;
+    double factor = rose ? change->within / change->before : change->before / change->within;
+    const char *way = rose ? "more often" : "less often";
+
+    if (change->of_mean)
+        way = rose ? "slower" : "faster";
+    if (isfinite(factor))
+        text_format(&cell->text, "%.1f× %s", factor, way);
+    else if (change->of_mean)
+        text_add(&cell->text, way);
+    else
+        text_add(&cell->text, rose ? "new" : "stopped");
+    if (change->of_mean)
+        cell->colour = rose ? COLOUR_YELLOW : COLOUR_GREEN;
+}
+
+unsigned board_views(const struct board *board)
+{
+    for (size_t i = 1; i < board->listed_count; i++) {
+        const char *first = board->listed[0]->process->host;
+        const char *host = board->listed[i]->process->host;
+
+        if (first && host && strcmp(first, host) != 0)
+            return BOARD_HOSTS;
+    }
+    return 0;
 }
 
 #define AT(member) offsetof(struct row, member)
@@ -201,13 +282,11 @@ static const struct column of_timed[] = {
     {"COUNT", COLUMN_COUNT, "count", AT(figures.metric.count), .views = BOARD_PAGE},
     {"LAUNCHES", COLUMN_COUNT, "count", AT(figures.metric.count), .views = BOARD_KERNEL_PAGE},
     {"      RATE", COLUMN_RIGHT, "rate", .cell = cell_rate},
-    {"MEAN", COLUMN_DURATION, "mean", AT(figures.mean_ns), .views = PAGES},
+    {"   MEAN", COLUMN_DURATION, "mean", AT(figures.mean_ns), .views = ROOMY},
     {"    P50", COLUMN_DURATION, "p50", AT(figures.p50_ns)},
     {"    P99", COLUMN_DURATION, "p99", AT(figures.p99_ns)},
-    {"  SHARE", COLUMN_SHARE, "share", AT(share),
-     "of the time that passed; each thread adds 100 %"},
-    {"  TOTAL", COLUMN_DURATION, "time", AT(figures.timed_ns), .views = ROOMY},
-    {"OF ALL", COLUMN_SHARE, NULL, AT(portion), "its part of all kernels' time",
+    {"  TOTAL", COLUMN_DURATION, "time", AT(figures.timed_ns)},
+    {"OF KERNEL TIME", COLUMN_SHARE, NULL, AT(portion), "its part of all kernels' time",
      .views = BOARD_KERNEL_PAGE},
     {"HISTORY", COLUMN_LEFT, NULL, AT(trend), .views = BOARD_WIDE, show_trend},
 };
@@ -217,8 +296,8 @@ static const struct column of_launches[] = {
     {"      AGO", COLUMN_RIGHT, .cell = show_launch_age},
     {"  DURATION", COLUMN_DURATION, NULL, AT(launch.duration_ns)},
     {"    TID", COLUMN_PID, NULL, AT(launch.tid), .views = BOARD_WIDE},
-    {"SHAPE", COLUMN_NAME, NULL, AT(launch), .cell = show_shape},
-    {"TUNING", COLUMN_NAME, NULL, AT(launch), .views = BOARD_WIDE, show_tuning},
+    {"SHAPE", COLUMN_NAME, NULL, AT(launch), .cell = cell_shape},
+    {"TUNING", COLUMN_NAME, NULL, AT(launch), .views = BOARD_WIDE, cell_tuning},
 };
 
 static const struct column of_spans[] = {
@@ -226,7 +305,8 @@ static const struct column of_spans[] = {
     {" OPEN FOR", COLUMN_DURATION, NULL, AT(span.elapsed_ns)},
     {"RANK", COLUMN_NUMBER, NULL, AT(process.rank), .flags = COLUMN_IF_KNOWN},
     {"       PID", COLUMN_PID, NULL, AT(span.pid)},
-    {"    TID", COLUMN_PID, NULL, AT(span.tid)},
+    {"    TID", COLUMN_PID, NULL, AT(span.tid), .views = BOARD_WIDE},
+    {"SITE", COLUMN_NAME, NULL, AT(span.site), "the line of Python that began it"},
     {"THREAD", COLUMN_NAME, .cell = show_thread},
     {"ENDED", COLUMN_LEFT, NULL, AT(process.state), .cell = show_ending},
 };
@@ -236,11 +316,15 @@ static const struct column of_processes[] = {
     {"    PID", COLUMN_PID, NULL, AT(process.pid)},
     {"PROCESS", COLUMN_NAME, NULL, AT(process.name)},
     {"JOB", COLUMN_NAME, NULL, AT(process.job), .views = BOARD_JOBS | BOARD_PAGE},
-    {"STATE", COLUMN_LEFT, NULL, AT(process.state), .cell = cell_state},
+    {"HOST", COLUMN_NAME, NULL, AT(process.host), .views = BOARD_HOSTS},
+    {"STATE", COLUMN_LEFT, .cell = show_state},
     {"LAST ACTIVITY", COLUMN_LEFT, NULL, 0, "when it last recorded anything",
      .cell = show_activity},
-    {"INSIDE", COLUMN_NAME, NULL, 0, "its open spans", .cell = show_inside},
-    {"FOR", COLUMN_RIGHT, NULL, AT(standing), "the time in the innermost", .views = ROOMY,
+    {"INSIDE", COLUMN_NAME, NULL, 0, "its open spans, or the exception that ended it",
+     .cell = show_inside},
+    {"LINE", COLUMN_NAME, NULL, 0, "the line of Python that began the innermost", .views = ROOMY,
+     show_line},
+    {"FOR", COLUMN_RIGHT, NULL, AT(position), "the time in the innermost", .views = ROOMY,
      show_wait},
 };
 
@@ -251,6 +335,14 @@ static const struct column of_devices[] = {
     {"IN FLIGHT", COLUMN_RIGHT, NULL, AT(in_flight), "launches submitted and not completed",
      .cell = show_level},
     {"HISTORY", COLUMN_LEFT, NULL, AT(trend), .views = TERMINAL, show_trend},
+};
+
+static const struct column of_changes[] = {
+    TITLE,
+    {"FIGURE", COLUMN_LEFT, .cell = show_changed_figure},
+    {"BEFORE", COLUMN_RIGHT, .cell = show_before},
+    {"IN THE STRETCH", COLUMN_RIGHT, .cell = show_within},
+    {"CHANGE", COLUMN_RIGHT, .cell = show_change},
 };
 
 static const struct column of_parts[] = {
@@ -266,6 +358,7 @@ const struct columns board_columns[SECTION_COUNT] = {
     COLUMNS("TIMERS", of_timed),      COLUMNS("KERNELS", of_timed),
     COLUMNS("LAUNCHES", of_launches), COLUMNS("OPEN SPANS", of_spans),
     COLUMNS("DEVICES", of_devices),   COLUMNS("MEAN BY RANK", spread_column_list),
-    COLUMNS("PROCESS", of_processes), COLUMNS("BY SHAPE", of_parts),
-    COLUMNS("BY SPAN", of_parts),
+    COLUMNS("PROCESS", of_processes), COLUMNS("CHANGES", of_changes),
+    COLUMNS("BY SHAPE", of_parts),    COLUMNS("BY SPAN", of_parts),
+    COLUMNS("BY LINE", of_parts),
 };

@@ -7,7 +7,17 @@
 
 /* Views. Headings are padded to their figures' usual width, so that a terminal's columns hold
  * still. */
-enum { BOARD_NARROW = 1, BOARD_WIDE = 2, BOARD_JOBS = 4, BOARD_PAGE = 8, BOARD_KERNEL_PAGE = 16 };
+enum {
+    BOARD_NARROW = 1,
+    BOARD_WIDE = 2,
+    BOARD_JOBS = 4,
+    BOARD_PAGE = 8,
+    BOARD_KERNEL_PAGE = 16,
+    BOARD_HOSTS = 32
+};
+
+/* BOARD_HOSTS if the processes are of several. */
+unsigned board_views(const struct board *board);
 
 extern const struct columns board_columns[SECTION_COUNT];
 

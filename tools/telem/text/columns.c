@@ -11,9 +11,16 @@ static uint64_t number_at(const struct column *column, const void *value)
     return column->kind == COLUMN_PID ? *(const uint32_t *)value : *(const uint64_t *)value;
 }
 
+static bool is_left_blank(const struct column *column, uint64_t number)
+{
+    if (column->flags & COLUMN_SUM)
+        return number == 0;
+    return column->flags && number == TELEM_UNKNOWN;
+}
+
 static void add_number(struct text *out, const struct column *column, uint64_t number)
 {
-    if (column->flags & COLUMN_SUM ? number == 0 : column->flags && number == TELEM_UNKNOWN)
+    if (is_left_blank(column, number))
         return;
     if (column->kind == COLUMN_DURATION)
         text_add(out, units_duration(number).text);

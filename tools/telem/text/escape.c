@@ -39,7 +39,7 @@ static void add_visible(struct text *out, const char *raw, add_ascii_function *a
 {
     while (raw && *raw) {
         uint32_t code;
-        size_t length = unicode_decode(raw, &code);
+        size_t length = utf8_decode(raw, &code);
 
         if (length == 0 || is_unsafe(code) || (for_locale && !locale_shows(code))) {
             add_escaped_byte(out, *raw++, add_ascii);

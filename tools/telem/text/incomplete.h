@@ -20,4 +20,7 @@ void incomplete_print(struct text *out, const telem_snapshot *snapshot, const st
  */
 void incomplete_json(struct text *out, const telem_snapshot *snapshot);
 
+/* The same without work that is only late. */
+void incomplete_banners_json(struct text *out, const telem_snapshot *snapshot);
+
 #endif

@@ -13,7 +13,7 @@ static void show_name(struct cell *cell, const void *row)
 
     if (figures->row) {
         text_add(&cell->text, "  ");
-        name_row(&cell->text, figures->row, figures->by == BY_SHAPE);
+        name_row(&cell->text, figures->row, figures->by);
     } else {
         name_metric(&cell->text, &figures->metric);
     }
@@ -99,6 +99,20 @@ static const struct column of_metrics[] = {
 
 const struct columns metric_columns = COLUMNS("Metrics", of_metrics);
 
+void cell_shape(struct cell *cell, const void *value)
+{
+    const telem_launch_record *launch = value;
+
+    name_values(&cell->text, launch->shape, launch->shape_count);
+}
+
+void cell_tuning(struct cell *cell, const void *value)
+{
+    const telem_launch_record *launch = value;
+
+    name_values(&cell->text, launch->tuning, launch->tuning_count);
+}
+
 void cell_state(struct cell *cell, const void *state)
 {
     static const enum colour colours[] = {[TELEM_STATE_RUNNING] = COLOUR_GREEN,
@@ -122,6 +136,21 @@ static void show_age(struct cell *cell, const void *value)
     text_format(&cell->text, "%s ago", units_duration(now > start ? now - start : 0).text);
 }
 
+static void show_host(struct cell *cell, const void *value)
+{
+    const telem_process *process = value;
+
+    if (!shown_host(process))
+        return;
+    text_format(&cell->text, "%s%s", process->host, process->joined.stale ? " (stale)" : "");
+    cell->colour = process->joined.stale ? COLOUR_RED : COLOUR_NONE;
+}
+
+static void write_host(struct text *out, const void *process)
+{
+    json_text(out, NULL, ((const telem_process *)process)->host);
+}
+
 #define OF(member) offsetof(telem_process, member)
 
 static const struct column of_processes[] = {
@@ -129,6 +158,8 @@ static const struct column of_processes[] = {
     {"PID", COLUMN_PID, NULL, OF(pid)},
     {"RANK", COLUMN_NUMBER, "rank", OF(rank), "from TELEM_RANK, or its launcher's variables",
      COLUMN_IF_KNOWN},
+    {"HOST", COLUMN_NAME, "host", 0, "where copies of several are read together", .cell = show_host,
+     write_host},
     {"NAME", COLUMN_NAME, "name", OF(name)},
     {NULL, COLUMN_PID, "pid", OF(pid)},
     {"STATE", COLUMN_LEFT, "state", OF(state),
@@ -149,13 +180,15 @@ void cell_process(struct cell *cell, const void *value)
 {
     const telem_process *process = *(const telem_process *const *)value;
 
-    if (!process)
+    if (!process) {
         text_add(&cell->text, "(all)");
-    else if (process->rank != TELEM_UNKNOWN)
-        text_format(&cell->text, "rank %llu, %s %u", (unsigned long long)process->rank,
-                    process->name, process->pid);
-    else
-        text_format(&cell->text, "%s %u", process->name, process->pid);
+        return;
+    }
+    if (process->rank != TELEM_UNKNOWN)
+        text_format(&cell->text, "rank %llu, ", (unsigned long long)process->rank);
+    text_format(&cell->text, "%s %u", process->name, process->pid);
+    if (shown_host(process))
+        text_format(&cell->text, " on %s", process->host);
 }
 
 void process_id_json(struct text *out, const void *value)

@@ -12,6 +12,10 @@ extern const struct columns metric_columns;
 void cell_value(struct cell *cell, const void *row);
 void cell_rate(struct cell *cell, const void *row);
 
+/* For a telem_launch_record. */
+void cell_shape(struct cell *cell, const void *value);
+void cell_tuning(struct cell *cell, const void *value);
+
 /* For a telem_state. */
 void cell_state(struct cell *cell, const void *state);
 

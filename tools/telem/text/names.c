@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "text/style.h"
+#include "text/units.h"
+
 void name_labels(struct text *out, const telem_label *labels, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -25,11 +28,32 @@ void name_metric(struct text *out, const telem_metric *metric)
         text_format(out, " [%s]", metric->precision);
 }
 
-void name_pid(struct text *out, uint32_t pid, uint64_t rank)
+const char *shown_host(const telem_process *process)
 {
-    if (rank != TELEM_UNKNOWN)
-        text_format(out, "rank %" PRIu64 ", ", rank);
-    text_format(out, "pid %" PRIu32, pid);
+    return process->joined.run ? process->host : NULL;
+}
+
+void name_host(struct text *out, const telem_process *process)
+{
+    if (shown_host(process))
+        style_add(out, &(struct style){0}, COLOUR_NONE, " on %s", process->host);
+}
+
+void name_rank(struct text *out, const telem_process *process)
+{
+    text_format(out, "rank %" PRIu64, process->rank);
+    name_host(out, process);
+}
+
+void name_pid(struct text *out, const telem_process *process)
+{
+    if (process->rank == TELEM_UNKNOWN) {
+        text_format(out, "pid %" PRIu32, process->pid);
+        name_host(out, process);
+    } else {
+        name_rank(out, process);
+        text_format(out, ", pid %" PRIu32, process->pid);
+    }
 }
 
 void name_values(struct text *out, const telem_value *values, size_t count)
@@ -40,14 +64,40 @@ void name_values(struct text *out, const telem_value *values, size_t count)
     }
 }
 
-void name_row(struct text *out, const telem_row *row, bool by_shape)
+static void name_path(struct text *out, const telem_row *row)
 {
-    if (row->is_null)
-        text_add(out, by_shape ? "(other shapes)" : "(unknown span)");
-    else if (by_shape ? !row->shape_count : !row->depth)
-        text_add(out, by_shape ? "(no shape)" : "(in no span)");
-    else if (by_shape)
-        name_values(out, row->shape, row->shape_count);
-    for (size_t i = 0; !by_shape && !row->is_null && i < row->depth; i++)
+    if (!row->depth)
+        text_add(out, "(in no span)");
+    for (size_t i = 0; i < row->depth; i++)
         text_format(out, "%s%s", i ? " > " : "in ", row->path[i]);
+}
+
+void name_row(struct text *out, const telem_row *row, telem_by by)
+{
+    const telem_breakdown *breakdown = telem_breakdown_of(by);
+
+    if (row->site) {
+        text_format(out, "at %s%s", row->site, row->depth ? ", " : "");
+        if (row->depth)
+            name_path(out, row);
+        else if (row->is_null)
+            text_add(out, " (unknown span)");
+        return;
+    }
+    if (row->is_null) {
+        /* A shape is always known, so its null row holds only those past the limit. */
+        text_format(out, breakdown->has_shape ? "(other %ss)" : "(unknown %s)", breakdown->name);
+        return;
+    }
+    if (breakdown->has_shape && !row->shape_count)
+        text_add(out, "(no shape)");
+    name_values(out, row->shape, row->shape_count);
+    if (breakdown->has_path)
+        name_path(out, row);
+}
+
+void name_folded(struct text *out, uint64_t count)
+{
+    if (count > 0)
+        text_format(out, " and %s folded", units_count(count).text);
 }

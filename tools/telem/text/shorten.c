@@ -11,6 +11,7 @@
 #include "base/keyed.h"
 #include "base/memory.h"
 #include "base/unicode.h"
+#include "libtelemetry/plumbing/hash.h"
 #include "text/escape.h"
 #include "text/names.h"
 
@@ -50,78 +51,141 @@ static bool in_word(char byte)
     return (byte & 0x80) || isalnum(byte);
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* The length of the one "a::" at `at`, or 0. */
+static size_t qualifier_length(const char *at)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    size_t length = starts_with(at, anonymous) ? strlen(anonymous) : 0;
+
+    while (in_word(at[length]) || at[length] == '_')
+        length++;
+    if (length == 0 || !starts_with(at + length, "::"))
+        return 0;
+    return length + strlen("::");
+}
+
 /* The length of the "a::b::" at `at`. */
 static size_t namespace_length(const char *at)
 {
-    static const char anonymous[] = "(anonymous namespace)";
+    size_t length = 0;
 
-    for (size_t length = 0, end;; length = end + 2) {
-        end = length +
-              (strncmp(at + length, anonymous, sizeof anonymous - 1) ? 0 : sizeof anonymous - 1);
-        while (in_word(at[end]) || at[end] == '_')
-            end++;
-        if (end == length || at[end] != ':' || at[end + 1] != ':')
-            return length;
+    for (size_t next = qualifier_length(at); next; next = qualifier_length(at + length))
+        length += next;
+    return length;
+}
+
+/* How far a name has been cut up. */
+struct cutter {
+    const char *at;
+    enum part part;
+    size_t depth; /* of brackets */
+    bool in_identifier;
+};
+
+static enum part part_opened_by(char bracket)
+{
+    if (bracket == '<')
+        return PART_TEMPLATE;
+    return bracket == '(' ? PART_PARAMETERS : PART_LABELS;
+}
+
+static void follow_bracket(struct cutter *cutter, char byte)
+{
+    if (strchr("<({[", byte)) {
+        if (cutter->depth == 0)
+            cutter->part = part_opened_by(byte);
+        cutter->depth++;
+    } else if (strchr(">)}]", byte) && cutter->depth > 0) {
+        cutter->depth--;
+        if (cutter->depth == 0)
+            cutter->part = PART_BASE;
     }
 }
 
-/* Passes over punctuation, and follows the brackets in `part` and `depth`. */
-static size_t punctuation_length(const char *at, bool leading, enum part *part, size_t *depth)
+/* A precision does, and a namespace unless it is only the rest of the word before it. */
+static bool starts_piece(const struct cutter *cutter, bool follows_word)
+{
+    if (*cutter->at == '[' && cutter->depth == 0)
+        return true;
+    if (follows_word && *cutter->at == '_')
+        return false;
+    return namespace_length(cutter->at) > 0;
+}
+
+/* Returns how many bytes it has passed. */
+static size_t pass_punctuation(struct cutter *cutter, bool is_tail)
 {
     size_t length = 0;
 
-    for (; length < LONGEST_WORD && at[length] && !in_word(at[length]); length++) {
-        /* A namespace and a precision each start a piece. */
-        if (!leading && ((at[length] == '[' && !*depth) ||
-                         ((length || *at != '_') && namespace_length(at + length))))
+    for (; length < LONGEST_WORD && *cutter->at && !in_word(*cutter->at); length++) {
+        if (is_tail && starts_piece(cutter, length == 0))
             break;
-        if (strchr("<({[", at[length]) && (*depth)++ == 0)
-            *part = at[length] == '<'   ? PART_TEMPLATE
-                    : at[length] == '(' ? PART_PARAMETERS
-                                        : PART_LABELS;
-        else if (strchr(">)}]", at[length]) && *depth && --*depth == 0)
-            *part = PART_BASE;
+        follow_bracket(cutter, *cutter->at);
+        cutter->at++;
     }
     return length;
 }
 
+static void pass_word(struct cutter *cutter)
+{
+    for (size_t length = 0; in_word(*cutter->at); length++) {
+        if (length >= LONGEST_WORD && !utf8_continues(*cutter->at))
+            break;
+        cutter->at++;
+    }
+}
+
+static struct piece cut_piece(struct cutter *cutter, bool is_first)
+{
+    struct piece piece = {.at = cutter->at, .part = PART_NAMESPACE};
+
+    if (is_first && starts_with(cutter->at, "void "))
+        cutter->at += strlen("void ");
+    else if (!cutter->in_identifier)
+        cutter->at += namespace_length(cutter->at);
+    if (cutter->at == piece.at) {
+        pass_punctuation(cutter, false);
+        piece.part = (uint8_t)cutter->part;
+        pass_word(cutter);
+        piece.tail = (uint32_t)pass_punctuation(cutter, true);
+    }
+
+    const char *end = cutter->at;
+    const char *word_end = end - piece.tail;
+    bool in_list = isdigit((unsigned char)*piece.at) && *word_end == ',';
+
+    piece.width = (uint32_t)unicode_width_of(piece.at, (size_t)(word_end - piece.at));
+    piece.length = (uint32_t)(end - piece.at);
+    if (piece.tail > 1 && starts_with(end - 2, ", ")) {
+        piece.tail--;
+        piece.length--;
+    }
+    cutter->in_identifier = in_word(*end) && (in_word(end[-1]) || end[-1] == '_');
+    piece.continues = cutter->in_identifier || (in_list && isdigit((unsigned char)*end));
+    return piece;
+}
+
 static void cut_up(struct name *name)
 {
-    enum part part = PART_BASE;
+    struct cutter cutter = {.at = name->whole, .part = PART_BASE};
     size_t capacity = 0;
-    size_t depth = 0;
-    bool inside = false; /* an identifier */
+    size_t ranked = 0;
 
-    for (const char *at = name->whole; *at;) {
-        struct piece piece = {at, .part = PART_NAMESPACE};
-
-        at += at == name->whole && strncmp(at, "void ", 5) == 0 ? 5
-              : inside                                          ? 0
-                                                                : namespace_length(at);
-        if (at == piece.at) {
-            at += punctuation_length(at, true, &part, &depth);
-            piece.part = (uint8_t)part;
-            for (size_t i = 0; in_word(*at) && (i < LONGEST_WORD || (*at & 0xc0) == 0x80); i++)
-                at++;
-            piece.tail = (uint32_t)punctuation_length(at, false, &part, &depth);
-        }
-        piece.width = (uint32_t)unicode_width_of(piece.at, (size_t)(at - piece.at));
-
-        bool in_list = isdigit((unsigned char)*piece.at) && *at == ',';
-        bool spaced = piece.tail > 1 && strncmp(at + piece.tail - 2, ", ", 2) == 0;
-        at += piece.tail;
-        piece.tail -= spaced;
-        piece.length = (uint32_t)(at - piece.at) - spaced;
-        inside = in_word(*at) && (in_word(at[-1]) || at[-1] == '_');
-        piece.continues = inside || (in_list && isdigit((unsigned char)*at));
-        name->pieces = memory_reserve(name->pieces, &capacity, name->count + 1, sizeof piece);
-        name->pieces[name->count++] = piece;
+    for (; *cutter.at; name->count++) {
+        name->pieces =
+            memory_reserve(name->pieces, &capacity, name->count + 1, sizeof *name->pieces);
+        name->pieces[name->count] = cut_piece(&cutter, name->count == 0);
     }
     name->ranked = memory_zeroed(name->count, sizeof *name->ranked);
-    for (uint32_t wanted = 0, next = 0; wanted < PART_COUNT; wanted++)
+    for (enum part part = PART_BASE; part < PART_COUNT; part++)
         for (uint32_t i = 0; i < name->count; i++)
-            if (name->pieces[i].part == wanted)
-                name->ranked[next++] = i;
+            if (name->pieces[i].part == part)
+                name->ranked[ranked++] = i;
 }
 
 /* Returns how many ranked pieces are the same, and sets `order` as strcmp() would. */
@@ -185,21 +249,28 @@ static bool keep(struct name *name, size_t index)
     struct piece *piece = &name->pieces[index];
     const struct piece *before = beside(name, index, -1);
     const struct piece *after = beside(name, index, 1);
-    bool was_gap = piece->part != PART_NAMESPACE;
-    size_t room = name->room + (was_gap ? name->gap_width : 0);
+    bool gap_before = before && !before->kept;
+    bool gap_after = after && !after->kept;
+    size_t room = name->room;
     size_t cost = piece->width;
 
-    if (was_gap && before)
-        cost += before->kept ? before->tail : name->gap_width;
-    if (was_gap)
-        cost += after && !after->kept ? name->gap_width : piece->tail;
-    /* A namespace is kept only beside what it qualifies, so that it moves no gap. */
-    if (!piece->kept && cost <= room &&
-        (was_gap || ((!before || before->kept) && (!after || after->kept)))) {
-        name->room = room - cost;
-        piece->kept = true;
+    if (piece->kept)
+        return true;
+    if (piece->part == PART_NAMESPACE) {
+        /* A namespace is kept only beside what it qualifies, so that it moves no gap. */
+        if (gap_before || gap_after)
+            return false;
+    } else {
+        room += name->gap_width;
+        if (before)
+            cost += gap_before ? name->gap_width : before->tail;
+        cost += gap_after ? name->gap_width : piece->tail;
     }
-    return piece->kept;
+    if (cost > room)
+        return false;
+    name->room = room - cost;
+    piece->kept = true;
+    return true;
 }
 
 /* Keeps the pieces of the parts from `first` to `last`, until one does not fit. */
@@ -246,16 +317,17 @@ static void choose(struct name *name)
 static void spell(struct text *out, struct name *name, size_t width)
 {
     name->gap_width = unicode_width(ellipsis());
-    name->room = width > name->gap_width ? width - name->gap_width : 0;
+
+    size_t room = width > name->gap_width ? width - name->gap_width : 0;
+
+    name->room = room;
     for (size_t i = 0; i < name->count; i++)
         name->pieces[i].kept = false;
     if (name->room)
         choose(name);
     if (!name->pieces[name->ranked[0]].kept ||
         name->pieces[name->ranked[0]].part == PART_NAMESPACE) {
-        text_add_bytes(
-            out, name->whole,
-            unicode_prefix(name->whole, width > name->gap_width ? width - name->gap_width : 0));
+        text_add_bytes(out, name->whole, unicode_prefix(name->whole, room));
         text_add_bytes(out, ellipsis(), unicode_prefix(ellipsis(), width));
         return;
     }
@@ -294,15 +366,11 @@ static void tag_lookalikes(struct text *out, struct name *names, size_t count, s
         looks[i]->whole = names[i].whole;
     }
     for (size_t i = 0; i < count; i++) {
-        uint32_t hash = 0;
-
         if (!looks[i]->shared || fits(names[i].whole, width) || width < TAG_WIDTH)
             continue;
-        for (const char *at = names[i].whole; *at; at++)
-            hash = (hash + (unsigned char)*at) * 2654435761U;
         text_clear(&out[i]);
         spell(&out[i], &names[i], width - TAG_WIDTH);
-        text_format(&out[i], "#%04x", hash >> 16);
+        text_format(&out[i], "#%04x", (uint16_t)hash_string(names[i].whole));
     }
     keyed_free(&seen, NULL);
     free(looks);
@@ -326,7 +394,8 @@ void names_shorten(struct text *out, const char *const *whole, size_t count, siz
     struct name **sorted = memory_zeroed(count, sizeof(struct name *));
     for (size_t i = 0; i < count; i++) {
         names[i].whole = whole[i];
-        cut_up(sorted[i] = &names[i]);
+        cut_up(&names[i]);
+        sorted[i] = &names[i];
     }
     qsort(sorted, count, sizeof(struct name *), by_pieces);
     mark_branches(sorted, count, 1);

@@ -75,6 +75,40 @@ static const char *cell_text(const struct table *table, size_t index)
     return table->strings.data + table->cells[index].offset;
 }
 
+static size_t row_count(const struct table *table)
+{
+    return table->cell_count / table->column_count;
+}
+
+static void free_texts(struct text *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        text_free(&texts[i]);
+    free(texts);
+}
+
+/* The column's cells and then `peer_count` peers, escaped and in at most `limit` columns each. */
+static struct text *shorten_column(const struct table *table, size_t column, size_t peer_count,
+                                   size_t limit)
+{
+    size_t rows = row_count(table);
+    size_t count = rows + peer_count;
+    struct text *escaped = memory_zeroed(count, sizeof *escaped);
+    struct text *shortened = memory_zeroed(count, sizeof *shortened);
+    const char **whole = memory_zeroed(count, sizeof *whole);
+
+    for (size_t i = 0; i < rows; i++)
+        escape_terminal(&escaped[i], cell_text(table, i * table->column_count + column));
+    for (size_t i = 0; i < peer_count; i++)
+        escape_terminal(&escaped[rows + i], table->peers[i]);
+    for (size_t i = 0; i < count; i++)
+        whole[i] = text_string(&escaped[i]);
+    names_shorten(shortened, whole, count, limit);
+    free(whole);
+    free_texts(escaped, count);
+    return shortened;
+}
+
 /*
  * Fills the column's part of `shown`, the heading first, with what a terminal gets of each cell in
  * at most `limit` columns. Returns the width of the widest, or 0 if the cells are all empty.
@@ -82,31 +116,25 @@ static const char *cell_text(const struct table *table, size_t index)
 static size_t show_column(struct text *shown, const struct table *table, size_t column,
                           size_t limit)
 {
-    size_t step = table->column_count;
-    size_t rows = table->cell_count / step;
-    size_t count = rows + (column == 0 && limit != SIZE_MAX ? table->peer_count : 0);
-    struct text *texts = memory_zeroed(2 * count, sizeof *texts); /* shortened, then whole */
-    const char **whole = memory_zeroed(count, sizeof *whole);
+    size_t rows = row_count(table);
+    size_t peer_count = column == 0 && limit != SIZE_MAX ? table->peer_count : 0;
+    struct text *shortened = shorten_column(table, column, peer_count, limit);
     size_t widest = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        escape_terminal(&texts[count + i],
-                        i < rows ? cell_text(table, i * step + column) : table->peers[i - rows]);
-        whole[i] = text_string(&texts[count + i]);
-    }
-    names_shorten(texts, whole, count, limit);
-    for (size_t i = 0; i < 2 * count; i++) {
-        struct text *cell = i < rows ? &shown[(i + 1) * step + column] : &texts[i];
+    for (size_t i = 0; i < rows; i++) {
+        struct text *cell = &shown[(i + 1) * table->column_count + column];
 
         text_free(cell);
-        *cell = texts[i];
+        *cell = shortened[i];
+        shortened[i] = (struct text){0};
         widest = MAX(widest, unicode_width(text_string(cell)));
     }
-    free(texts);
-    free(whole);
+    free_texts(shortened, rows + peer_count);
     text_clear(&shown[column]);
     name_shorten(&shown[column], heading_of(table, column), limit);
-    return widest ? MAX(widest, unicode_width(text_string(&shown[column]))) : 0;
+    if (widest == 0)
+        return 0;
+    return MAX(widest, unicode_width(text_string(&shown[column])));
 }
 
 /* How readily a column gives up room; 0 if it has none to give. Words lose nothing by it. */
@@ -155,12 +183,15 @@ static bool print_line(struct text *out, const struct table *table, const struct
         length = space ? (size_t)(space - words) : length;
 
         size_t slack = widths[column] - (unicode_width(words) - unicode_width(words + length));
+        if (right)
+            owed += slack;
         if (length) {
-            text_pad(out, owed + (right ? slack : 0));
+            text_pad(out, owed);
+            owed = 0;
             style_add(out, style, row ? row[column].colour : COLOUR_BOLD, "%.*s", (int)length,
                       words);
         }
-        owed = GAP + (length ? (right ? 0 : slack) : owed + slack);
+        owed += right ? GAP : slack + GAP;
         words += length + (space != NULL);
         more = more || *words;
         if (cells[column].data)
@@ -170,49 +201,73 @@ static bool print_line(struct text *out, const struct table *table, const struct
     return more;
 }
 
+/* Fills `shown`, and returns the width of each column. */
+static size_t *lay_out(struct text *shown, const struct table *table, const struct style *style)
+{
+    size_t *wanted = memory_zeroed(table->column_count, sizeof *wanted);
+    size_t *given = memory_zeroed(table->column_count, sizeof *given);
+
+    for (size_t i = 0; i < table->column_count; i++) {
+        bool may_shorten = table->columns[i].kind == COLUMN_NAME && !style->whole_names;
+
+        wanted[i] = show_column(shown, table, i, may_shorten ? WIDEST_NAME : SIZE_MAX);
+        given[i] = wanted[i];
+    }
+    if (style->width && !style->whole_names)
+        fit_widths(table, given, style->width);
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].kind == COLUMN_NAME && given[i] < wanted[i])
+            show_column(shown, table, i, given[i]);
+    free(wanted);
+    return given;
+}
+
 void table_print(struct text *out, const struct table *table, const struct style *style)
 {
-    size_t step = table->column_count;
-    size_t *widths = memory_zeroed(2 * step, sizeof(*widths)); /* given, then wanted */
-    struct text *shown = memory_zeroed(table->cell_count + step, sizeof(*shown));
+    if (table->cell_count == 0)
+        return;
 
-    for (size_t i = 0; i < step; i++)
-        widths[i] = widths[step + i] = show_column(
-            shown, table, i,
-            table->columns[i].kind == COLUMN_NAME && !style->whole_names ? WIDEST_NAME : SIZE_MAX);
-    if (style->width && !style->whole_names)
-        fit_widths(table, widths, style->width);
-    for (size_t i = 0; i < step; i++)
-        if (table->columns[i].kind == COLUMN_NAME && widths[i] < widths[step + i])
-            show_column(shown, table, i, widths[i]);
-    for (size_t i = 0; table->cell_count && i <= table->cell_count; i += step)
-        while (print_line(out, table, style, widths, shown + i, i ? table->cells + i - step : NULL))
+    size_t step = table->column_count;
+    struct text *shown = memory_zeroed(step + table->cell_count, sizeof(*shown));
+    size_t *widths = lay_out(shown, table, style);
+
+    while (print_line(out, table, style, widths, shown, NULL))
+        continue;
+    for (size_t first = 0; first < table->cell_count; first += step)
+        while (print_line(out, table, style, widths, &shown[step + first], &table->cells[first]))
             continue;
-    for (size_t i = 0; i < table->cell_count + step; i++)
-        text_free(&shown[i]);
-    free(shown);
+    free_texts(shown, step + table->cell_count);
     free(widths);
+}
+
+enum markdown_line { LINE_OF_HEADINGS, LINE_OF_ALIGNMENTS, LINE_OF_CELLS };
+
+static void print_markdown_line(struct text *out, const struct table *table,
+                                enum markdown_line line, size_t row)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!table->columns[i].heading || !column_in_view(&table->columns[i], table->view))
+            continue;
+        text_add(out, "| ");
+        if (line == LINE_OF_HEADINGS)
+            text_add(out, heading_of(table, i));
+        else if (line == LINE_OF_ALIGNMENTS)
+            text_add(out, table->columns[i].kind >= COLUMN_RIGHT ? "---:" : "---");
+        else
+            escape_markdown(out, cell_text(table, row * table->column_count + i));
+        text_add(out, " ");
+    }
+    text_add(out, "|\n");
 }
 
 void table_print_markdown(struct text *out, const struct table *table)
 {
-    /* The headings, the alignments, then the rows. */
-    for (size_t line = 0; table->cell_count && line < 2 + table->cell_count / table->column_count;
-         line++) {
-        for (size_t i = 0; i < table->column_count; i++) {
-            if (!table->columns[i].heading || !column_in_view(&table->columns[i], table->view))
-                continue;
-            text_add(out, "| ");
-            if (line == 0)
-                text_add(out, heading_of(table, i));
-            else if (line == 1)
-                text_add(out, table->columns[i].kind >= COLUMN_RIGHT ? "---:" : "---");
-            else
-                escape_markdown(out, cell_text(table, (line - 2) * table->column_count + i));
-            text_add(out, " ");
-        }
-        text_add(out, "|\n");
-    }
+    if (table->cell_count == 0)
+        return;
+    print_markdown_line(out, table, LINE_OF_HEADINGS, 0);
+    print_markdown_line(out, table, LINE_OF_ALIGNMENTS, 0);
+    for (size_t row = 0; row < row_count(table); row++)
+        print_markdown_line(out, table, LINE_OF_CELLS, row);
 }
 
 void table_finish(struct text *out, struct table *table, const struct style *style)

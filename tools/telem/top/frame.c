@@ -1,10 +1,15 @@
 /* One refresh as lines of text. */
 #include "base/unicode.h"
+#include "model/late.h"
+#include "report/columns.h"
+#include "text/board_columns.h"
+#include "text/board_notes.h"
 #include "text/escape.h"
 #include "text/incomplete.h"
 #include "text/names.h"
-#include "text/stall.h"
 #include "text/units.h"
+#include "text/verdict.h"
+#include "top/spans.h"
 #include "top/tables.h"
 #include "top/view.h"
 
@@ -94,6 +99,7 @@ static void add_title(const struct frame *frame, const char *date_format)
 {
     const struct view *view = frame->view;
     const size_t *states = view->board.states;
+    uint64_t zero_ns = view->follower.mark_ns[MARK_ZERO];
     struct text *out = frame->out;
     struct tm local;
     char date[64];
@@ -102,20 +108,35 @@ static void add_title(const struct frame *frame, const char *date_format)
     if (localtime_r(&view->date, &local) && strftime(date, sizeof(date), date_format, &local))
         text_add(out, date);
     style_add(out, &frame->style, COLOUR_YELLOW, "%s", view->paused ? "  PAUSED" : "");
-    text_format(out, "  %zu running", states[TELEM_STATE_RUNNING]);
-    if (view->board.idle_count)
+    text_format(out, "  %zu %s", states[TELEM_STATE_RUNNING],
+                view->board.is_copy ? "still ran" : "running");
+    if (view->board.idle_count && !view->board.is_copy)
         style_add(out, &frame->style, COLOUR_YELLOW, " (%zu idle)", view->board.idle_count);
+    if (view->board.stale_count)
+        style_add(out, &frame->style, COLOUR_YELLOW, ", %zu stale", view->board.stale_count);
     if (states[TELEM_STATE_EXITED])
         text_format(out, ", %zu exited", states[TELEM_STATE_EXITED]);
     if (states[TELEM_STATE_DEAD])
         style_add(out, &frame->style, COLOUR_RED, ", %zu dead", states[TELEM_STATE_DEAD]);
+    name_folded(out, view->board.folded_count);
+    board_hosts(out, &view->board);
     text_format(out, "  every %s", units_duration(view->interval_ns).text);
-    if (view->zero_ns)
-        text_format(out, "  zeroed %s ago", units_age(view->roster.read_ns - view->zero_ns).text);
-    if (view->board.past_count && !view->choice.past)
-        text_format(out, "  %zu of ended runs left out", view->board.past_count);
+    if (zero_ns)
+        text_format(out, "  zeroed %s ago", units_age(view->follower.read_ns - zero_ns).text);
+    if (view->board.of_ended_runs && !view->choice.ended_runs)
+        text_format(out, "  %s of ended runs left out",
+                    units_count(view->board.of_ended_runs).text);
     text_add_char(out, '\n');
-    stall_text(out, &view->board.ranks, &frame->style);
+    verdicts_text(out, &view->board.verdicts, VERDICTS_ALL, &frame->style);
+}
+
+static void add_copy_note(const struct frame *frame)
+{
+    struct text note = {0};
+
+    board_copy_note(&note, &frame->view->board);
+    add_wrapped(frame->out, &frame->style, COLOUR_YELLOW, text_string(&note));
+    text_free(&note);
 }
 
 static void add_losses(const struct frame *frame)
@@ -125,7 +146,13 @@ static void add_losses(const struct frame *frame)
     struct text sentence = {0};
 
     for (size_t i = 0; incomplete_sentence(&sentence, figures, i); i++, text_clear(&sentence))
-        add_wrapped(frame->out, &frame->style, COLOUR_RED, text_string(&sentence));
+        if (!cause_is_late(telem_snapshot_incomplete(figures, i)))
+            add_wrapped(frame->out, &frame->style, COLOUR_RED, text_string(&sentence));
+    board_incomplete_names(&sentence, &frame->view->board);
+    if (sentence.length > 0) {
+        style_add(frame->out, &frame->style, COLOUR_RED, "incomplete in %s", sentence.data);
+        text_add_char(frame->out, '\n');
+    }
     text_free(&sentence);
     if (summary->dropped_samples == 0 && summary->error_count == 0)
         return;
@@ -246,14 +273,38 @@ static void add_opened(const struct frame *frame, const struct row *row, size_t 
               frame->title_width);
     text_add_char(&all, '\n');
     add_wrapped(&all, &frame->style, COLOUR_NONE, row->title);
-    for (enum section i = SECTION_SHAPES; i <= SECTION_PATHS; i++) {
-        struct rows parts = rows_of_metric(&frame->view->board, row, i);
+    for (enum section i = SECTION_SHAPES; i <= SECTION_SITES; i++) {
+        struct rows parts = rows_of_metric(frame->view->board.figures, row, i);
 
         text_add(&all, parts.count ? "\n" : "");
         top_table(&all, &frame->style, i, &parts, (struct slice){0, parts.count}, 0);
         rows_free(&parts);
     }
     add_scrolled(frame->out, &all, scroll, height);
+}
+
+/* The tree and then the open spans, or what is inside the span that was opened. */
+static void add_spans(const struct frame *frame, const struct span_node *opened, size_t *scroll,
+                      size_t height)
+{
+    const struct rows *open = &frame->rows[SECTION_SPANS];
+    struct text path = {0};
+    struct text all = {0};
+
+    if (opened) {
+        span_path(&path, opened);
+        add_wrapped(&all, &frame->style, COLOUR_NONE, path.data);
+        top_span_contents(&all, &frame->style, frame->view->board.figures, opened);
+    } else {
+        top_span_tree(&all, &frame->style, &frame->view->tree);
+        text_add(&all, all.length && open->count ? "\n" : "");
+        top_table(&all, &frame->style, SECTION_SPANS, open, (struct slice){0, open->count},
+                  frame->title_width);
+    }
+    if (all.length == 0)
+        add_emptiness(frame);
+    add_scrolled(frame->out, &all, scroll, height);
+    text_free(&path);
 }
 
 static void add_processes(const struct frame *frame, size_t most)
@@ -264,7 +315,8 @@ static void add_processes(const struct frame *frame, size_t most)
 
     slice.first =
         smaller(less(position, slice.count / 2), frame->view->board.listed_count + 1 - slice.count);
-    top_process_table(&table, &frame->style, &frame->rows[SECTION_PROCESSES], slice);
+    top_process_table(&table, &frame->style, &frame->rows[SECTION_PROCESSES], slice,
+                      board_views(&frame->view->board));
     add_lines(frame->out, text_string(&table), (struct slice){0, slice.count + 1},
               position - slice.first + 1);
     text_free(&table);
@@ -298,6 +350,8 @@ static void add_footer(struct text *out, const struct view *view)
         text_add(out, " Filter: ");
         name_shorten(out, text_string(&view->filter), 2 * (size_t)LONGEST_TITLE_NAME);
         text_add(out, "_  Enter keeps, Esc clears");
+    } else if (view->opened && view->tab == SPANS_TAB) {
+        text_add(out, " q quit  Esc back  Up Down other spans");
     } else if (view->opened) {
         text_format(out, " q quit  Esc back  Up Down other rows  y %s",
                     view->copied ? "sent to the clipboard" : "copy the name");
@@ -333,12 +387,15 @@ void frame_plain(struct text *out, const struct view *view)
     for (enum section i = 0; i < SECTION_PROCESSES; i++)
         shares[i] = wanted_rows(&frame, i, PLAIN_LAUNCHES);
     add_title(&frame, "  %F %T");
+    add_copy_note(&frame);
     top_process_table(out, &frame.style, &frame.rows[SECTION_PROCESSES],
-                      (struct slice){1, view->board.listed_count});
+                      (struct slice){1, view->board.listed_count}, board_views(&view->board));
     if (view->board.listed_count == 0)
         add_emptiness(&frame);
     add_losses(&frame);
     add_sections(out, &frame, shares, true);
+    text_add(out, view->tree.ordered.count ? "\n" : "");
+    top_span_tree(out, &frame.style, &view->tree);
     text_add_char(out, '\n');
     free_rows(&frame);
 }
@@ -346,24 +403,31 @@ void frame_plain(struct text *out, const struct view *view)
 static size_t add_dashboard(struct frame *frame, struct view *view, size_t height)
 {
     enum section section = (enum section)(view->tab - 1);
-    const telem_remark *remark = telem_reader_remark(view->roster.reader, 0);
-    const telem_error *failure = &view->roster.failure;
+    const telem_remark *remark = telem_reader_remark(view->follower.reader, 0);
+    const telem_error *failure = &view->follower.failure;
     size_t body;
 
     find_rows(frame);
     const struct row *opened = view->tab ? rows_find(&frame->rows[section], view->opened) : NULL;
-    view->opened = opened ? opened->key : 0;
+    const struct span_node *opened_span =
+        view->tab == SPANS_TAB ? span_tree_find(&view->tree, view->opened) : NULL;
+
+    if (!opened && !opened_span)
+        view->opened = 0;
     add_title(frame, "  %T");
+    add_copy_note(frame);
     if (failure->code || remark)
         add_wrapped(frame->out, &frame->style, COLOUR_NONE,
                     failure->code ? failure->message : remark->message);
     add_losses(frame);
     if (view->board.listed_count > 0)
-        add_processes(frame, height < 7 || opened ? 1 : (height - 5) / 2);
+        add_processes(frame, height < 7 || view->opened ? 1 : (height - 5) / 2);
     add_tabs(frame);
     body = less(height, count_lines(frame->out));
     if (view->tab == 0)
         add_overview(frame, &view->scroll, body);
+    else if (view->tab == SPANS_TAB)
+        add_spans(frame, opened_span, &view->scroll, body);
     else if (opened)
         add_opened(frame, opened, &view->scroll, body);
     else

@@ -3,6 +3,7 @@
 #include <curses.h>
 
 #include "base/clock.h"
+#include "libtelemetry/plumbing/utf8.h"
 #include "top/terminal.h"
 
 enum { ESCAPE = 27, DELETE = 127, CONTROL_L = 12, CONTROL_U = 21 };
@@ -11,7 +12,7 @@ const char keys_help[] =
     "Keys\n"
     "  Up Down, k j         choose one process, or all summed\n"
     "  Left Right Tab, 1-9  choose a table\n"
-    "  Enter, y             open the top row: whole name, shapes, spans; copy it\n"
+    "  Enter, y             open the top row: what is inside it; copy its name\n"
     "  e                    show or leave out the processes of ended runs\n"
     "  PgUp PgDn Home End   scroll it\n"
     "  s, r                 sort by time, name, rate, count or p99; reverse\n"
@@ -26,9 +27,7 @@ const char keys_help[] =
     "                       bear a time, so it can be a range, or 'over' some time\n"
     "  INSIDE               its open spans, outermost first\n"
     "  VALUE COUNT TOTAL    since the start, or since z; P50 and P99 to within 3.2 %\n"
-    "  RATE                 per second, over the last interval\n"
-    "  SHARE                the time recorded in the last interval, over its length;\n"
-    "                       each busy thread adds 100 %\n"
+    "  RATE                 per second, over the last interval or few slow steps\n"
     "  HISTORY              the rate, or a gauge's value; one bar an interval\n";
 
 static uint64_t step_interval(uint64_t interval_ns, bool longer)
@@ -51,7 +50,7 @@ static void erase_character(struct text *text)
 {
     for (bool continuation = true; continuation && text->length > 0;
          text->data[text->length] = '\0')
-        continuation = (text->data[--text->length] & 0xc0) == 0x80;
+        continuation = utf8_continues(text->data[--text->length]);
 }
 
 /* Returns false for a key that is not one for typing. */
@@ -104,7 +103,7 @@ static bool choose_rows(struct view *view, int key)
     else if (key == 'r')
         view->arrangement.reversed = !view->arrangement.reversed;
     else if (key == 'e') {
-        view->choice.past = !view->choice.past;
+        view->choice.ended_runs = !view->choice.ended_runs;
         view_choose(view, position);
     } else if (key == '?' || key == 'h' || key == KEY_F(1))
         view->helping = true;
@@ -132,6 +131,20 @@ static void open_row(struct view *view, int step, bool copy)
     rows_free(&rows);
 }
 
+/* The same in the tree of spans. */
+static void open_span(struct view *view, int step)
+{
+    const struct list *nodes = &view->tree.ordered;
+    size_t index = view->scroll < nodes->count ? view->scroll : 0;
+
+    for (size_t i = 0; i < nodes->count; i++)
+        if (span_node_key(nodes->at[i]) == view->opened)
+            index = i + (size_t)step;
+    if (index < nodes->count)
+        view->opened = span_node_key(nodes->at[index]);
+    view->scroll = 0;
+}
+
 /* Returns false for a key that has nothing to do with the open row. */
 static bool press_on_row(struct view *view, int key)
 {
@@ -141,6 +154,8 @@ static bool press_on_row(struct view *view, int key)
     view->copied = false;
     if (view->opened && (enter || key == ESCAPE)) {
         view->opened = view->scroll = 0;
+    } else if (view->tab == SPANS_TAB && (enter || key == 'y' || (view->opened && step))) {
+        open_span(view, step);
     } else if (enter || key == 'y' || (view->opened && step)) {
         if (view->tab == 0 || view->tab - 1 > SECTION_KERNELS) {
             view->tab = SECTION_KERNELS + 1;

@@ -8,15 +8,21 @@
 
 enum { WIDE = 110, MOST_COLUMNS = 12 };
 
+bool top_is_wide(const struct style *style)
+{
+    return style->width == 0 || style->width >= WIDE;
+}
+
 static unsigned view_of(const struct style *style)
 {
-    return style->width == 0 || style->width >= WIDE ? BOARD_WIDE : BOARD_NARROW;
+    return top_is_wide(style) ? BOARD_WIDE : BOARD_NARROW;
 }
 
 void top_process_table(struct text *out, const struct style *style, const struct rows *rows,
-                       struct slice slice)
+                       struct slice slice, unsigned views)
 {
-    struct table table = table_of(&board_columns[SECTION_PROCESSES], view_of(style) | BOARD_JOBS);
+    struct table table =
+        table_of(&board_columns[SECTION_PROCESSES], view_of(style) | BOARD_JOBS | views);
     struct column columns[MOST_COLUMNS];
     struct text title = {0};
     size_t first = slice.first ? slice.first : 1;
@@ -31,7 +37,7 @@ void top_process_table(struct text *out, const struct style *style, const struct
         columns[name].heading = text_string(&title);
     }
     if (table.view & BOARD_NARROW && rows->count && rows->items->process.rank != TELEM_UNKNOWN)
-        table.view = BOARD_NARROW;
+        table.view = BOARD_NARROW | views;
     for (size_t i = 0; slice.first == 0 && i < table.column_count; i++)
         table_add(&table, i == name ? "all, summed" : NULL);
     for (size_t position = first; position < end; position++)
@@ -43,7 +49,7 @@ void top_process_table(struct text *out, const struct style *style, const struct
 
 size_t top_title_width(const struct style *style, const struct rows *sections, size_t count)
 {
-    size_t taken = view_of(style) == BOARD_WIDE ? 78 : 51;
+    size_t taken = view_of(style) == BOARD_WIDE ? 82 : 55;
     size_t room = style->width == 0 ? 60 : style->width > taken ? style->width - taken : 0;
     size_t width = 22;
 

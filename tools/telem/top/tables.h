@@ -10,9 +10,12 @@ struct slice {
     size_t count;
 };
 
-/* The rows are positions, as in view_position(). */
+/* Whether there is room for all columns. */
+bool top_is_wide(const struct style *style);
+
+/* The rows are positions, as in view_position(). `views` are from board_views(). */
 void top_process_table(struct text *out, const struct style *style, const struct rows *rows,
-                       struct slice slice);
+                       struct slice slice, unsigned views);
 
 /* The first column is at least `width` wide, so that one table lines up with the next. */
 void top_table(struct text *out, const struct style *style, enum section section,

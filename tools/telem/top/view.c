@@ -4,28 +4,33 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "report/span_totals.h"
 
 static void remember(struct view *view, const struct member *member)
 {
+    bool by_rank = member && board_leads_rank(&view->board, member);
+
     free((char *)view->choice.process);
+    free((char *)view->choice.rank_in);
     view->choice.process = member ? memory_copy_string(member->process->id) : NULL;
-    view->choice.rank = member && board_lead_of(&view->board, member->process->rank) == member
-                            ? member->process->rank
-                            : TELEM_UNKNOWN;
+    view->choice.rank_in = by_rank ? memory_copy_string(member->group) : NULL;
+    view->choice.rank = by_rank ? member->process->rank : TELEM_UNKNOWN;
 }
 
 static void reopen(struct view *view)
 {
+    span_tree_free(&view->tree);
     board_close(&view->board);
-    board_open(&view->board, &view->roster, &view->choice);
+    board_open(&view->board, &view->follower, &view->histories, &view->sum, &view->choice);
+    view->tree = span_totals_tree(view->board.figures);
     if (view->board.chosen)
         remember(view, view->board.chosen);
 }
 
 void view_refresh(struct view *view)
 {
-    roster_read(&view->roster, clock_now_ns());
-    roster_record(&view->roster);
+    histories_record(&view->histories, &view->follower, clock_now_ns());
+    kept_sum_forget(&view->sum);
     view->date = time(NULL);
     reopen(view);
 }
@@ -33,8 +38,11 @@ void view_refresh(struct view *view)
 void view_zero(struct view *view, bool from_now)
 {
     view_refresh(view);
-    roster_zero(&view->roster, from_now);
-    view->zero_ns = from_now ? view->roster.read_ns : 0;
+    if (from_now)
+        follower_set_mark(&view->follower, MARK_ZERO);
+    else
+        follower_clear_zero(&view->follower);
+    kept_sum_forget(&view->sum);
     reopen(view);
 }
 
@@ -65,7 +73,10 @@ struct rows view_rows(const struct view *view, enum section section)
 void view_free(struct view *view)
 {
     remember(view, NULL);
+    span_tree_free(&view->tree);
     board_close(&view->board);
-    roster_free(&view->roster);
+    kept_sum_forget(&view->sum);
+    histories_free(&view->histories);
+    follower_free(&view->follower);
     text_free(&view->filter);
 }

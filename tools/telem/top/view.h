@@ -5,24 +5,27 @@
 #include <time.h>
 
 #include "model/dashboard/rows.h"
+#include "report/span_tree.h"
 
-enum { VIEW_TABS = SECTION_PROCESSES + 1 };
+enum { VIEW_TABS = SECTION_PROCESSES + 1, SPANS_TAB = SECTION_SPANS + 1 };
 
 /* It must not move once it has been refreshed. */
 struct view {
-    struct roster roster;
+    struct follower follower;
+    struct histories histories;
+    struct kept_sum sum;
     struct board board;
-    struct choice choice; /* it owns its `process` */
+    struct span_tree tree; /* of the board's figures */
+    struct choice choice;  /* it owns its texts */
     struct arrangement arrangement;
     struct text filter;
     const char *target;
     uint64_t interval_ns;
-    uint64_t zero_ns; /* 0 unless the view was zeroed */
-    time_t date;      /* of the last refresh */
-    size_t tab;       /* 0 is the overview; then one for each section */
-    size_t scroll;    /* lines; a frame brings it back into range */
-    uint64_t opened;  /* the key of the metric that is shown in full, or 0 */
-    bool copied;      /* its name, by the last key */
+    time_t date;     /* of the last refresh */
+    size_t tab;      /* 0 is the overview; then one for each section */
+    size_t scroll;   /* lines; a frame brings it back into range */
+    uint64_t opened; /* the key of the metric or span that is shown in full, or 0 */
+    bool copied;     /* its name, by the last key */
     bool paused;
     bool typing; /* the filter */
     bool helping;

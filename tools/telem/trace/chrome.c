@@ -4,9 +4,11 @@
 
 #include "base/memory.h"
 #include "model/record.h"
+#include "text/hosts.h"
 #include "text/incomplete.h"
-#include "trace/format.h"
-#include "trace/tracks.h"
+#include "text/names.h"
+#include "trace/chrome.h"
+#include "trace/requests.h"
 
 /* Held until the batch ends: the device's clock orders them, and the cursor knows the host's. */
 struct interval {
@@ -22,6 +24,7 @@ struct chrome {
     uint64_t event_count;
     struct text name; /* of the event being written, if it is made up */
     struct tracks tracks;
+    struct keyed detached; /* of this batch: struct drawn_span */
     struct keyed backends;
     struct interval *intervals;
     size_t interval_count;
@@ -98,10 +101,12 @@ static void write_process(void *state, const telem_process *process)
         text_format(&chrome->name, "rank %" PRIu64 ": ", process->rank);
     }
     text_add(&chrome->name, process->name ? process->name : "process");
+    if (shown_host(process))
+        text_format(&chrome->name, " on %s", process->host);
     write_metadata(chrome, "process_name", pid, pid, chrome->name.data);
 }
 
-static void name_row(struct chrome *chrome, const struct track *track, struct track_row *row)
+static void name_track_row(struct chrome *chrome, const struct track *track, struct track_row *row)
 {
     size_t index = (size_t)(row - track->rows);
     struct text name = {0};
@@ -139,53 +144,132 @@ static struct extent extent_of(const struct event *event, uint64_t origin_ns)
     return (struct extent){start, start + (double)event->duration_ns / 1000, event->parent};
 }
 
+static uint64_t origin_of(const struct chrome *chrome, const struct track *track)
+{
+    return track->clock ? track->clock->origin_ns : chrome->origin_ns;
+}
+
 /* The end of an asynchronous pair, which may overlap anything; the caller writes its begin. */
-static void write_async_end(struct chrome *chrome, const struct event *event, uint64_t origin_ns)
+static void write_async_end(struct chrome *chrome, const struct event *event, uint64_t id)
 {
     start_event(chrome, event->name, event->category, event->track->pid, event->track->rows->tid);
-    write_time(chrome->out, add_saturating(event->time_ns, event->duration_ns), origin_ns);
+    write_time(chrome->out, add_saturating(event->time_ns, event->duration_ns),
+               origin_of(chrome, event->track));
     json_text(chrome->out, "ph", "e");
-    json_uint(chrome->out, "id", chrome->event_count + 1);
+    json_uint(chrome->out, "id", id);
     json_end(chrome->out);
 }
 
+/* The first row of the event's track that can show it, or else an id of its own. */
+static struct drawn_span find_place(struct chrome *chrome, const struct event *event)
+{
+    struct track *track = event->track;
+    struct drawn_span place = {.track = track, .async_category = event->category};
+
+    if (event->duration_ns == TELEM_UNKNOWN)
+        return place;
+
+    struct track_row *row =
+        tracks_place(&chrome->tracks, track, extent_of(event, origin_of(chrome, track)));
+    if (row)
+        place.row = (size_t)(row - track->rows);
+    else
+        place.async_id = chrome->event_count + 1;
+    return place;
+}
+
 /* All but the arguments and the closing brace. */
-static void open_event(struct chrome *chrome, struct event event)
+static void open_event_at(struct chrome *chrome, struct event event, const struct drawn_span *place)
 {
     struct text *out = chrome->out;
-    struct track *track = event.track;
-    uint64_t origin_ns = track->clock ? track->clock->origin_ns : chrome->origin_ns;
-    bool instant = event.duration_ns == TELEM_UNKNOWN;
-    struct track_row *placed =
-        instant ? NULL : tracks_place(&chrome->tracks, track, extent_of(&event, origin_ns));
-    struct track_row *row = placed ? placed : track->rows;
+    struct track_row *row = &place->track->rows[place->row];
 
+    event.track = place->track;
     if (!event.name)
         event.name = event.category;
     if (!row->named)
-        name_row(chrome, track, row);
-    if (!placed && !instant)
-        write_async_end(chrome, &event, origin_ns);
-    start_event(chrome, event.name, event.category, track->pid, row->tid);
-    write_time(out, event.time_ns, origin_ns);
-    if (instant) {
+        name_track_row(chrome, event.track, row);
+    if (place->async_id) {
+        /* Viewers put together the pairs that have one id and one category. */
+        event.category = place->async_category;
+        write_async_end(chrome, &event, place->async_id);
+    }
+    start_event(chrome, event.name, event.category, event.track->pid, row->tid);
+    write_time(out, event.time_ns, origin_of(chrome, event.track));
+    if (event.duration_ns == TELEM_UNKNOWN) {
         json_raw(out, "ph", "\"i\"");
         json_raw(out, "s", "\"t\"");
-    } else if (placed) {
+    } else if (place->async_id) {
+        json_raw(out, "ph", "\"b\"");
+        json_uint(out, "id", place->async_id);
+    } else {
         json_raw(out, "ph", "\"X\"");
         json_key(out, "dur");
         add_microseconds(out, event.duration_ns);
-    } else {
-        json_raw(out, "ph", "\"b\"");
-        json_uint(out, "id", chrome->event_count);
     }
+}
+
+static void open_event(struct chrome *chrome, struct event event)
+{
+    struct drawn_span place = find_place(chrome, &event);
+
+    open_event_at(chrome, event, &place);
+}
+
+static void write_arrow_end(struct chrome *chrome, const struct drawn_span *span, const char *phase,
+                            uint64_t id)
+{
+    start_event(chrome, "child", "child", span->track->pid, span->track->rows[span->row].tid);
+    write_time(chrome->out, span->time_ns, chrome->origin_ns);
+    json_text(chrome->out, "ph", phase);
+    json_text(chrome->out, "bp", "e");
+    json_uint(chrome->out, "id", id);
+    json_end(chrome->out);
+}
+
+static void write_arrow(struct chrome *chrome, const struct drawn_span *parent,
+                        const struct drawn_span *child)
+{
+    uint64_t id = chrome->event_count + 1;
+
+    if (parent->async_id || child->async_id)
+        return;
+    write_arrow_end(chrome, parent, "s", id);
+    write_arrow_end(chrome, child, "f", id);
+}
+
+/* A detached span's children go below it, or else at the end of an arrow from it. */
+static void open_span(struct chrome *chrome, const telem_record *span, struct event event)
+{
+    struct drawn_span *parent = requests_parent(&chrome->detached, span);
+    struct extent extent = extent_of(&event, chrome->origin_ns);
+    bool is_below = parent && span->detached && requests_nest(parent, extent);
+    struct drawn_span place = is_below ? *parent : find_place(chrome, &event);
+
+    place.time_ns = span->time_ns;
+    place.free_from = extent.start;
+    place.end = extent.end;
+    if (parent && !is_below)
+        write_arrow(chrome, parent, &place);
+    if (span->detached)
+        requests_note(&chrome->detached, span, place);
+    open_event_at(chrome, event, &place);
 }
 
 static void open_record(struct chrome *chrome, const telem_record *record, const char *name,
                         const char *category)
 {
-    open_event(chrome, (struct event){tracks_find(&chrome->tracks, record), name, category,
-                                      record->time_ns, record->duration_ns, record->parent});
+    struct event event = {tracks_find(&chrome->tracks, record),
+                          name,
+                          category,
+                          record->time_ns,
+                          record->duration_ns,
+                          record->parent};
+
+    if (record_is_span(record) && record->id && record->duration_ns != TELEM_UNKNOWN)
+        open_span(chrome, record, event);
+    else
+        open_event(chrome, event);
 }
 
 static void write_value_object(struct text *out, const char *key, const telem_value *values,
@@ -290,9 +374,11 @@ static void write_record(void *state, const telem_record *record)
                     "gap");
         end_with_number(chrome->out, "lost", record->lost);
     } else if (type != TELEM_RECORD_DEVICE_MEMORY) {
-        open_record(chrome, record, type == TELEM_RECORD_SUBMISSION ? NULL : record->name,
-                    type == TELEM_RECORD_SPAN ? span_kind_name(record->kind)
-                                              : record_type_name(type));
+        const char *name = type == TELEM_RECORD_SUBMISSION ? NULL : record->name;
+        const char *category =
+            type == TELEM_RECORD_SPAN ? span_kind_name(record->kind) : record_type_name(type);
+
+        open_record(chrome, record, name, category);
         write_arguments(chrome->out, record);
         json_end(chrome->out);
     }
@@ -329,34 +415,67 @@ static void end_batch(void *state)
     for (size_t i = 0; i < chrome->interval_count; i++)
         write_interval(chrome, &chrome->intervals[i]);
     chrome->interval_count = 0;
+    keyed_free(&chrome->detached, NULL);
     tracks_end_batch(&chrome->tracks);
 }
 
 /* Complete events, since viewers differ over a begin with no end, and some drop it. */
+/* Open spans all end now, and a viewer's rounding would let one stick out of its open parent. */
+static void end_inside_parent(struct chrome *chrome, telem_record *span)
+{
+    const struct drawn_span *parent = requests_parent(&chrome->detached, span);
+
+    if (!parent)
+        return;
+
+    struct event event = {.time_ns = span->time_ns, .duration_ns = span->duration_ns};
+    double excess_us = extent_of(&event, chrome->origin_ns).end - parent->end;
+
+    if (excess_us <= 0 || excess_us >= 1)
+        return;
+
+    uint64_t cut_ns = (uint64_t)(excess_us * 1000) + 2;
+    if (span->duration_ns > cut_ns)
+        span->duration_ns -= cut_ns;
+}
+
 static void write_open_span(void *state, const telem_record *span)
 {
     struct chrome *chrome = state;
     const char *name = join_name(chrome, span->name ? span->name : "mark", "(open)");
+    telem_record drawn = *span;
 
-    open_record(chrome, span, name, "open_span");
+    end_inside_parent(chrome, &drawn);
+    open_record(chrome, &drawn, name, "open_span");
     json_end(chrome->out);
 }
 
-/* Viewers hide `otherData`, so each cause is also an instant across all tracks. */
-static void write_causes(struct chrome *chrome, const telem_snapshot *figures)
+/* Viewers hide `otherData`, so this is an instant across all tracks. */
+static void write_notice(struct chrome *chrome, uint32_t pid, const char *name,
+                         const char *category, const char *advice)
+{
+    start_event(chrome, name, category, pid, pid);
+    json_uint(chrome->out, "ts", 0);
+    json_text(chrome->out, "ph", "i");
+    json_text(chrome->out, "s", "g");
+    end_with_text(chrome->out, "advice", advice);
+}
+
+static void write_notices(struct chrome *chrome, const telem_snapshot *figures)
 {
     const telem_process *first = telem_snapshot_process(figures, 0);
     uint32_t pid = first ? tracks_pid(&chrome->tracks, first) : 0;
+    struct text clocks = {0};
 
     for (size_t i = 0; telem_snapshot_incomplete(figures, i); i++) {
         const telem_cause *cause = telem_snapshot_incomplete(figures, i);
 
-        start_event(chrome, join_name(chrome, "incomplete:", cause->name), "incomplete", pid, pid);
-        json_uint(chrome->out, "ts", 0);
-        json_text(chrome->out, "ph", "i");
-        json_text(chrome->out, "s", "g");
-        end_with_text(chrome->out, "advice", cause->advice);
+        write_notice(chrome, pid, join_name(chrome, "incomplete:", cause->name), "incomplete",
+                     cause->advice);
     }
+    if (hosts_tell_of_clocks(&clocks, figures))
+        write_notice(chrome, pid, "clocks disagree", "clocks", clocks.data);
+    text_free(&clocks);
 }
 
 static void end(void *state, const struct trace_totals *totals, const telem_snapshot *figures)
@@ -365,7 +484,7 @@ static void end(void *state, const struct trace_totals *totals, const telem_snap
     struct text *out = chrome->out;
 
     if (figures)
-        write_causes(chrome, figures);
+        write_notices(chrome, figures);
     text_add(out, "\n]");
     json_begin(out, "otherData");
     json_uint(out, "origin_ns", chrome->origin_ns);
@@ -376,6 +495,7 @@ static void end(void *state, const struct trace_totals *totals, const telem_snap
     json_end(out);
     json_end_line(out);
     tracks_free(&chrome->tracks);
+    keyed_free(&chrome->detached, NULL);
     keyed_free(&chrome->backends, NULL);
     text_free(&chrome->name);
     free(chrome->intervals);
@@ -388,5 +508,6 @@ const struct trace_writer chrome_writer = {
     .record = write_record,
     .end_batch = end_batch,
     .open_span = write_open_span,
+    .nests_detached = true,
     .end = end,
 };

@@ -29,5 +29,17 @@ bool destination_open(struct output *output, const char *path, const telem_reade
              output->path ? output->path : "standard output");
         return false;
     }
-    return output_write(output, &(struct text){0});
+    return true;
+}
+
+bool destination_save(struct output *output, telem_reader *reader)
+{
+    telem_error error;
+
+    if (output_write(output, &(struct text){0}) &&
+        telem_reader_save(reader, output->fd, &error) < 0) {
+        fail("%s: %s", output->path ? output->path : "standard output", error.message);
+        output_abandon(output);
+    }
+    return output_close(output);
 }

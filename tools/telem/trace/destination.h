@@ -7,9 +7,12 @@
 #include "cli/output.h"
 
 /*
- * Opens and empties `path` as output_open() does, unless `reader` is reading that file: emptying a
+ * Opens `path` as output_open() does, unless `reader` is reading that file: overwriting a
  * segment would crash its producer. Says why if it returns false. Close `output` either way.
  */
 bool destination_open(struct output *output, const char *path, const telem_reader *reader);
+
+/* Writes a saved copy of the reader's segments and closes `output`. Says why if it fails. */
+bool destination_save(struct output *output, telem_reader *reader);
 
 #endif

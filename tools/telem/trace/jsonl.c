@@ -1,7 +1,8 @@
 /* JSON Lines: one object a record, each complete in itself. */
+#include "trace/jsonl.h"
 #include "model/record.h"
+#include "text/hosts.h"
 #include "text/incomplete.h"
-#include "trace/format.h"
 
 static void begin_line(struct text *out, const char *type)
 {
@@ -24,6 +25,7 @@ static void write_process(void *out, const telem_process *process)
     json_text(out, "process", process->id);
     json_uint(out, "pid", process->pid);
     json_known(out, "rank", process->rank);
+    json_text(out, "host", process->host);
     json_text(out, "name", process->name);
     json_text(out, "job", process->job);
     json_text(out, "state", telem_state_name(process->state));
@@ -115,12 +117,17 @@ static void write_open_span(void *out, const telem_record *span)
 
 static void end(void *out, const struct trace_totals *totals, const telem_snapshot *figures)
 {
+    struct text clocks = {0};
+
     begin_line(out, "end");
     json_uint(out, "records", totals->records);
     json_uint(out, "lost", totals->lost);
     if (figures)
         incomplete_json(out, figures);
+    if (figures && hosts_tell_of_clocks(&clocks, figures))
+        json_text(out, "clocks", clocks.data);
     json_end_line(out);
+    text_free(&clocks);
 }
 
 const struct trace_writer jsonl_writer = {

@@ -1,1 +1,2 @@
-telem_sources += files('chrome.c', 'destination.c', 'jsonl.c', 'row.c', 'trace.c', 'tracks.c')
+telem_sources += files('chrome.c', 'destination.c', 'jsonl.c', 'requests.c', 'row.c',
+  'trace.c', 'tracks.c')

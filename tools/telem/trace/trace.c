@@ -6,10 +6,14 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cli/message.h"
 #include "model/open_spans.h"
 #include "model/record.h"
+#include "text/hosts.h"
 #include "text/incomplete.h"
-#include "trace/format.h"
+#include "text/units.h"
+#include "trace/chrome.h"
+#include "trace/jsonl.h"
 
 enum {
     DRAIN_BYTES = 1 << 16,
@@ -28,13 +32,15 @@ struct described_process {
 
 struct exporter {
     telem_reader *reader;
+    const struct trace_options *options;
     telem_cursor *cursor;
     const struct trace_writer *writer;
     void *state;     /* the writer's, once it has begun */
     bool running;    /* the last poll was not the last that can bring anything */
     bool unfinished; /* a process may have ended whose open spans are still to be written */
     uint64_t cut_ns;
-    uint64_t origin_ns; /* or earlier, if the first record is */
+    uint64_t origin_ns;    /* or earlier, if the first record is */
+    uint64_t member_count; /* of jobs, among the described */
     struct keyed described;
     struct keyed names;
     struct open_spans open;
@@ -75,14 +81,26 @@ static struct described_process *described(struct exporter *exporter, const tele
     return keyed_get(&exporter->described, sizeof(struct described_process), NULL);
 }
 
+static bool is_wanted(const struct exporter *exporter, const telem_process *process)
+{
+    const struct trace_options *options = exporter->options;
+
+    return !options->wants || options->wants(options->wanted, process);
+}
+
 static void describe_processes(struct exporter *exporter)
 {
     const telem_process *process;
 
     for (size_t i = 0; (process = telem_reader_process(exporter->reader, i)); i++) {
+        if (process->folded || !is_wanted(exporter, process))
+            continue;
+
         const char *name = process->name ? process->name : "";
         struct described_process *known = described(exporter, process);
 
+        if (!known->name && process->job)
+            exporter->member_count++;
         if (process->state == TELEM_STATE_RUNNING)
             known->alive_ns = process->now_ns;
         if (known->name && known->state == process->state && strcmp(known->name, name) == 0)
@@ -100,10 +118,29 @@ static const telem_record *next_wanted(struct exporter *exporter)
 
     while ((record = telem_cursor_next(exporter->cursor))) {
         open_spans_see(&exporter->open, record);
-        if (record_end_ns(record) >= exporter->cut_ns)
+        if (record_end_ns(record) >= exporter->cut_ns && is_wanted(exporter, record->process))
             break;
     }
     return record;
+}
+
+static void write_open_span(void *context, const telem_record *span)
+{
+    struct exporter *exporter = context;
+    const struct described_process *known = described(exporter, span->process);
+    telem_record longer = *span;
+
+    /* A follower knows more of a dead process than its last record: when it last saw it alive. */
+    if (known->state == TELEM_STATE_DEAD && known->alive_ns > record_end_ns(span))
+        longer.duration_ns = known->alive_ns - span->time_ns;
+    if (!known->finished && is_wanted(exporter, span->process))
+        exporter->writer->open_span(exporter->state, &longer);
+}
+
+static void write_detached_before(struct exporter *exporter, uint64_t time_ns)
+{
+    if (exporter->writer->nests_detached)
+        open_spans_visit_detached(&exporter->open, time_ns, write_open_span, exporter);
 }
 
 static int write_batch(struct exporter *exporter, telem_error *error)
@@ -125,26 +162,15 @@ static int write_batch(struct exporter *exporter, telem_error *error)
             exporter->totals.lost += record->lost;
         else
             exporter->totals.records++;
+        write_detached_before(exporter, record->time_ns);
         exporter->writer->record(exporter->state, record);
         if (exporter->out.length >= DRAIN_BYTES)
             drain(exporter);
     }
+    write_detached_before(exporter, UINT64_MAX);
     if (exporter->writer->end_batch)
         exporter->writer->end_batch(exporter->state);
     return 0;
-}
-
-static void write_open_span(void *context, const telem_record *span)
-{
-    struct exporter *exporter = context;
-    const struct described_process *known = described(exporter, span->process);
-    telem_record longer = *span;
-
-    /* A follower knows more of a dead process than its last record: when it last saw it alive. */
-    if (known->state == TELEM_STATE_DEAD && known->alive_ns > record_end_ns(span))
-        longer.duration_ns = known->alive_ns - span->time_ns;
-    if (!known->finished)
-        exporter->writer->open_span(exporter->state, &longer);
 }
 
 /* Writes the open spans of the processes that have ended, before a refresh can drop them. */
@@ -237,6 +263,39 @@ static int export_all(struct exporter *exporter, const struct trace_options *opt
     return status;
 }
 
+/* Those that were folded before the trace could find their rings. */
+static uint64_t count_unseen_members(const struct exporter *exporter)
+{
+    const telem_process *process;
+    uint64_t count = 0;
+
+    for (size_t i = 0; (process = telem_reader_process(exporter->reader, i)); i++) {
+        if (process->job)
+            count += process->folded ? process->folded : 1;
+    }
+    return count > exporter->member_count ? count - exporter->member_count : 0;
+}
+
+void trace_remark_on_folded(const struct trace_totals *totals)
+{
+    if (totals->folded)
+        remark("the trace lacks %s ended %s that had been folded, and so had no rings any more",
+               units_count(totals->folded).text, PLURAL(totals->folded, "process", "processes"));
+}
+
+static void add_remarks(struct text *remarks, const telem_snapshot *figures)
+{
+    const struct style plain = {0};
+    struct text clocks = {0};
+
+    incomplete_print(remarks, figures, &plain);
+    if (hosts_tell_of_clocks(&clocks, figures)) {
+        style_add(remarks, &plain, COLOUR_NONE, "%s", clocks.data);
+        text_add_char(remarks, '\n');
+    }
+    text_free(&clocks);
+}
+
 int trace_write(telem_reader *reader, FILE *out, const struct trace_options *options,
                 struct trace_totals *totals, telem_error *error)
 {
@@ -247,6 +306,7 @@ int trace_write(telem_reader *reader, FILE *out, const struct trace_options *opt
 
     struct exporter *exporter = memory_zeroed(1, sizeof *exporter);
     exporter->reader = reader;
+    exporter->options = options;
     exporter->cursor = cursor;
     exporter->running = true;
     exporter->writer = options->format == TRACE_JSONL ? &jsonl_writer : &chrome_writer;
@@ -254,17 +314,19 @@ int trace_write(telem_reader *reader, FILE *out, const struct trace_options *opt
     exporter->file = out;
 
     int status = export_all(exporter, options, error);
+    exporter->totals.folded = count_unseen_members(exporter);
     /* Also after a failure to read, so that what was written can be opened. */
     telem_snapshot *figures =
         telem_snapshot_take(reader, NULL, TELEM_TAKE_FIGURES_ONLY | TELEM_TAKE_NO_ROWS, NULL);
     if (exporter->state)
         exporter->writer->end(exporter->state, &exporter->totals, figures);
     if (figures && options->remarks)
-        incomplete_print(options->remarks, figures, &(struct style){0});
+        add_remarks(options->remarks, figures);
     telem_snapshot_free(figures);
     drain(exporter);
     if (exporter->failure && status == 0) {
-        status = error->code = exporter->failure;
+        status = exporter->failure;
+        error->code = status;
         (void)snprintf(error->message, sizeof error->message, "cannot write the trace: %s",
                        strerror(-status));
     }

@@ -7,6 +7,7 @@
 #include <telemetry/reader.h>
 
 #include "base/text.h"
+#include "trace/format.h"
 
 enum trace_format { TRACE_CHROME, TRACE_JSONL };
 
@@ -25,12 +26,10 @@ struct trace_options {
      */
     bool (*keep_following)(void *context, bool running);
     void *context;
+    /* Unless NULL: only the processes of which this says so. */
+    bool (*wants)(const void *wanted, const telem_process *process);
+    const void *wanted;
     struct text *remarks; /* unless NULL: gets a line for each cause of incomplete figures */
-};
-
-struct trace_totals {
-    uint64_t records; /* written */
-    uint64_t lost;    /* left a ring before they were read */
 };
 
 /*
@@ -39,5 +38,8 @@ struct trace_totals {
  */
 int trace_write(telem_reader *reader, FILE *out, const struct trace_options *options,
                 struct trace_totals *totals, telem_error *error);
+
+/* Says so if the trace lacks folded processes. */
+void trace_remark_on_folded(const struct trace_totals *totals);
 
 #endif

@@ -58,8 +58,9 @@ static enum track_kind kind_of(const telem_record *record)
         return record->detached ? TRACK_DETACHED : TRACK_SPANS;
     if (device_of(record) == TELEM_UNKNOWN && stream_of(record) == TELEM_UNKNOWN)
         return TRACK_LAUNCHES;
-    return record->launch || record_uint(record, "bytes") != TELEM_UNKNOWN ? TRACK_STREAM
-                                                                           : TRACK_STREAM_LABELS;
+    if (record->launch || record_uint(record, "bytes") != TELEM_UNKNOWN)
+        return TRACK_STREAM;
+    return TRACK_STREAM_LABELS;
 }
 
 static void add_row(struct track *track, uint32_t tid)
@@ -121,13 +122,16 @@ static void name_after_thread(struct track *track, const char *thread_name)
     };
     struct text name = {0};
 
-    text_format(&name, "%s%s", or_else(thread_name, "thread"),
-                track->kind < TRACK_STREAM ? suffixes[track->kind] : "");
-
-    bool keep = track->name.length && (!thread_name || strcmp(track->name.data, name.data) == 0);
-    text_free(keep ? &name : &track->name);
-    if (keep)
+    if (track->name.length && !thread_name)
         return;
+    text_add(&name, or_else(thread_name, "thread"));
+    if (track->kind < TRACK_STREAM)
+        text_add(&name, suffixes[track->kind]);
+    if (track->name.length && strcmp(track->name.data, name.data) == 0) {
+        text_free(&name);
+        return;
+    }
+    text_free(&track->name);
     track->name = name;
     for (size_t i = 0; i < track->row_count; i++)
         track->rows[i].named = false;

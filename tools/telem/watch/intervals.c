@@ -2,91 +2,88 @@
 
 #include "base/clock.h"
 
-/* A process is listed a moment after the time that it gives for its start. */
-#define START_SLACK_NS NS_PER_SECOND
-
-static bool ran_since_last_cut(struct intervals *intervals, const telem_process *process)
+struct intervals intervals_of(telem_reader *reader)
 {
-    if (process->state == TELEM_STATE_RUNNING)
-        return true;
-    keyed_text(&intervals->listed, process->id);
-
-    const bool *was_running = keyed_find(&intervals->listed);
-    /* A name also comes to mean a process that ended long ago, once a newer one has gone. */
-    return was_running ? *was_running
-                       : intervals->earlier &&
-                             process->start_unix_ns + START_SLACK_NS > intervals->cut_unix_ns;
+    /* A past's gauges are mostly of members that ended in earlier intervals. */
+    return (struct intervals){
+        .follower = {.reader = reader,
+                     .running_flags = TELEM_TAKE_NO_EVENTS | TELEM_TAKE_FOR_SUM,
+                     .ended_flags = TELEM_TAKE_NO_EVENTS | TELEM_TAKE_FOR_SUM,
+                     .past_flags = TELEM_TAKE_NO_GAUGES}};
 }
 
-/* Fills in the `lives` and `listed` of `next`, and returns the sum of the lives. */
-static telem_snapshot *take_lives(struct intervals *intervals, struct intervals *next,
-                                  telem_error *error)
+static telem_snapshot *take_interval(struct intervals *intervals)
 {
-    const telem_process *process;
-    struct list *lives = &next->lives;
-    bool taken = true;
+    const struct follower *follower = &intervals->follower;
+    uint64_t missing = follower_missing(follower) + follower->vanished_count;
+    struct list ran = {0};
 
-    for (size_t i = 0; taken && (process = telem_reader_process(intervals->reader, i)); i++) {
-        bool running = process->state == TELEM_STATE_RUNNING;
-
-        keyed_text(&next->listed, process->id);
-        *(bool *)keyed_get(&next->listed, sizeof(bool), NULL) = running;
-        if (!ran_since_last_cut(intervals, process))
-            continue;
-        /* The spans that a killed process left open would grow older for ever. */
-        list_add(lives, telem_snapshot_take_process(
-                            intervals->reader, i, NULL,
-                            running ? TELEM_TAKE_NO_EVENTS : TELEM_TAKE_FIGURES_ONLY, error));
-        taken = lives->at[lives->count - 1] != NULL;
+    for (size_t i = 0; i < follower->count; i++) {
+        if (member_ran_in_interval(follower->members[i]))
+            list_add(&ran, follower->members[i]);
     }
-    return taken ? telem_snapshot_sum((const telem_snapshot *const *)lives->at, lives->count,
-                                      telem_reader_dropped_processes(intervals->reader), error)
-                 : NULL;
+
+    telem_snapshot *interval =
+        members_figures((struct member *const *)ran.at, ran.count, MARK_INTERVAL, missing);
+    if (intervals->by_rank)
+        intervals->ranks = rank_intervals_take(follower, missing);
+    free(ran.at);
+    return interval;
 }
 
-static void forget(struct intervals *intervals)
+/* What a host has done comes with its next copy. Until then it would seem to have done nothing. */
+static bool awaits_renewal(const struct follower *follower)
 {
-    for (size_t i = 0; i < intervals->lives.count; i++)
-        telem_snapshot_free(intervals->lives.at[i]);
-    free((void *)intervals->lives.at);
-    telem_snapshot_free(intervals->earlier);
-    keyed_free(&intervals->listed, NULL);
+    for (size_t i = 0; i < follower->count; i++) {
+        const struct member *member = follower->members[i];
+        const telem_snapshot *marked = member_life_at(member, MARK_INTERVAL);
+
+        if (!marked || !member_runs(member) || !member->process->joined.renewal_ns)
+            continue;
+        if (telem_snapshot_process(marked, 0)->now_ns == member->process->now_ns)
+            return true;
+    }
+    return false;
 }
 
 int intervals_cut(struct intervals *intervals, telem_snapshot **interval, telem_error *error)
 {
-    struct intervals next = {.reader = intervals->reader,
-                             .cut_unix_ns = clock_read_ns(CLOCK_REALTIME)};
+    struct follower *follower = &intervals->follower;
+    bool was_running = intervals->running;
 
     *interval = NULL;
-    if (telem_reader_refresh(next.reader, error) != 0)
-        return error->code;
-    next.running = telem_reader_is_running(next.reader);
-    next.whole = next.running && intervals->running;
-    next.earlier = take_lives(intervals, &next, error);
-    if (next.earlier && intervals->earlier)
-        *interval = telem_snapshot_diff(next.earlier, intervals->earlier, error);
-    if (!next.earlier || (intervals->earlier && !*interval)) {
-        forget(&next);
+    if (follower_read(follower, clock_now_ns()) != 0 || follower->unread_count > 0) {
+        *error = follower->failure;
         return error->code;
     }
-    forget(intervals);
-    *intervals = next;
+    if (awaits_renewal(follower))
+        return 0;
+    if (intervals->started)
+        *interval = take_interval(intervals);
+    follower_set_mark(follower, MARK_INTERVAL);
+    intervals->started = true;
+    intervals->running = telem_reader_is_running(follower->reader);
+    intervals->whole = was_running && intervals->running;
     return 0;
 }
 
-struct ranks intervals_stall(const struct intervals *intervals)
+struct verdicts intervals_verdicts(const struct intervals *intervals)
 {
-    struct ranks ranks = ranks_compare((const telem_snapshot *const *)intervals->lives.at,
-                                       intervals->lives.count, NULL, NULL);
+    const struct follower *follower = &intervals->follower;
+    struct list lives = {0};
 
+    for (size_t i = 0; i < follower->count; i++)
+        list_add(&lives, follower->members[i]->life);
+
+    struct verdicts verdicts =
+        verdicts_of((const telem_snapshot *const *)lives.at, lives.count, NULL, NULL);
     /* They are over whole lives, and would be taken for the interval's. */
-    ranks.spread_count = 0;
-    return ranks;
+    verdicts_drop_spreads(&verdicts);
+    free((void *)lives.at);
+    return verdicts;
 }
 
 void intervals_release(struct intervals *intervals)
 {
-    forget(intervals);
-    telem_reader_close(intervals->reader);
+    follower_free(&intervals->follower);
 }

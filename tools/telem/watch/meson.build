@@ -3,5 +3,6 @@ telem_sources += files(
   'copies.c',
   'intervals.c',
   'print.c',
-  'standing.c',
+  'rank_intervals.c',
+  'rule_state.c',
 )

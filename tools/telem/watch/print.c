@@ -24,10 +24,10 @@ void watch_print_event(struct text *out, const struct style *style, enum colour 
     style_add(out, style, colour, "%-11s", word);
 }
 
-static void describe(struct text *out, const struct rule_standing *standing,
+static void describe(struct text *out, const struct rule_state *state,
                      const telem_snapshot *interval)
 {
-    const struct ruling *ruling = &standing->ruling;
+    const struct ruling *ruling = &state->ruling;
 
     if (!telem_snapshot_process(interval, 0)) {
         text_add(out, "no process runs");
@@ -37,23 +37,25 @@ static void describe(struct text *out, const struct rule_standing *standing,
     } else {
         text_format(out, "measured %s",
                     units_scaled((double)ruling->measured, dimension_unit(ruling->dimension)).text);
+        ruling_add_rank(out, ruling, "; ");
+        ruling_add_phase(out, ruling, "; ");
     }
-    if (standing->change == CHANGE_CLEARED)
-        text_format(out, ", after %s", units_duration(clock_now_ns() - standing->breach_ns).text);
+    if (state->change == CHANGE_CLEARED)
+        text_format(out, ", after %s", units_duration(clock_now_ns() - state->breach_ns).text);
 }
 
-void watch_print_change(struct text *out, const struct style *style,
-                        const struct rule_standing *standing, const telem_snapshot *interval)
+void watch_print_change(struct text *out, const struct style *style, const struct rule_state *state,
+                        const telem_snapshot *interval)
 {
     struct text detail = {0};
 
-    if (standing->change == CHANGE_NONE)
+    if (state->change == CHANGE_NONE)
         return;
-    describe(&detail, standing, interval);
-    watch_print_event(out, style, changes[standing->change].colour, changes[standing->change].word);
-    style_add(out, style, COLOUR_NONE, "%s: %s", standing->ruling.rule->text, text_string(&detail));
+    describe(&detail, state, interval);
+    watch_print_event(out, style, changes[state->change].colour, changes[state->change].word);
+    style_add(out, style, COLOUR_NONE, "%s: %s", state->ruling.rule->text, text_string(&detail));
     text_add_char(out, '\n');
-    if (standing->change == CHANGE_UNDECIDED)
+    if (state->change == CHANGE_UNDECIDED)
         incomplete_print(out, interval, style);
     text_free(&detail);
 }

@@ -3,34 +3,41 @@
 #define WEB_API_H
 
 #include "model/dashboard/rows.h"
-#include "web/routes.h"
+#include "report/span_tree.h"
+#include "web/api_values.h"
+#include "web/request.h"
 
 /* Each fills the request's body and returns 0, or fills its error and returns -errno. */
 int api_processes(struct request *request);
 int api_view(struct request *request);
 int api_timeline(struct request *request);
 
-/* Parts of /api/view. `chosen` may be NULL. */
-void api_tables(const struct request *request, const struct board *board, const struct row *chosen);
-void api_charts(const struct request *request, const struct board *board,
-                const struct rows *metrics, const struct row *chosen);
+/* Of a table, unless the page asks for more. */
+enum { API_MOST_ROWS = 100 };
 
-/* The member "remarks": skipped files, warnings, and why the last read failed. */
-void api_remarks(struct text *out, const struct roster *roster);
+/* What the parts of /api/view are made of. */
+struct page_view {
+    const struct request *request;
+    struct text *out;
+    struct board board;
+    struct rows metrics[SECTION_KERNELS + 1]; /* of whole lives, by falling time */
+    const telem_snapshot *with_rows;          /* the board's figures, or older ones */
+    uint64_t rows_age_ns;
+    struct span_tree tree;
+    const struct row *chosen;          /* the open metric, or the open span's timer; or NULL */
+    const struct span_node *open_span; /* or NULL */
+};
 
-/* A key, in a form that a JavaScript number does not round. */
-void api_key(struct text *out, uint64_t key);
+/* The row of a metric of the board's figures; NULL if it has none. */
+static inline const struct row *page_view_row(const struct page_view *view,
+                                              const telem_metric *metric)
+{
+    return metric ? rows_find(&view->metrics[metric->kind], period_key(metric)) : NULL;
+}
 
-/* A metric's name and labels: the page has a column for the precision. */
-void api_spell(struct text *out, const telem_metric *metric);
-
-/* Writes what `*text` holds as a member, and empties it. */
-void api_take_text(struct text *out, const char *key, struct text *text);
-
-/* An element of a list, to the few digits that a picture needs. */
-void api_rough(struct text *out, double value);
-
-/* A moment in milliseconds of Unix time. */
-void api_moment(struct text *out, const char *key, uint64_t time_ns);
+void api_status(const struct page_view *view);
+void api_tiles(const struct page_view *view);
+void api_charts(const struct page_view *view);
+void api_tables(const struct page_view *view);
 
 #endif

@@ -1,7 +1,8 @@
 #include "base/json.h"
 #include "text/incomplete.h"
 #include "text/metric_columns.h"
-#include "text/stall.h"
+#include "text/spread.h"
+#include "text/verdict.h"
 #include "web/api.h"
 
 static void add_process(struct text *out, const struct member *member, bool wanted)
@@ -28,25 +29,32 @@ static void add_process(struct text *out, const struct member *member, bool want
 
 int api_processes(struct request *request)
 {
-    struct roster *roster = &request->site->roster;
+    struct follower *follower = &request->site->follower;
     const char *only = request_value(request, "process");
     struct text *out = request->body;
+    uint64_t folded = 0;
     struct board board;
 
     json_begin(out, NULL);
-    json_uint(out, "now_ns", roster->read_ns);
+    json_uint(out, "now_ns", follower->read_ns);
     json_begin_list(out, "processes");
-    for (size_t i = 0; i < roster->count; i++) {
-        const struct member *member = roster->members[i];
+    for (size_t i = 0; i < follower->count; i++) {
+        const struct member *member = follower->members[i];
 
-        if (member->listed || site_is_recent(request->site, member))
+        if (member_is_past(member))
+            folded += member->listed ? member->process->folded : 0;
+        else if (member->listed || site_is_recent(request->site, member))
             add_process(out, member, !only || strcmp(member->process->id, only) == 0);
     }
     json_end_list(out);
-    api_remarks(out, roster);
-    board_open(&board, roster, &(struct choice){only, TELEM_UNKNOWN});
-    incomplete_json(out, board.figures);
-    ranks_json(out, &board.ranks);
+    json_uint(out, "folded_processes", folded);
+    api_remarks(out, follower);
+    board_open(&board, follower, &request->site->histories, &request->site->sum,
+               &(struct choice){only, TELEM_UNKNOWN});
+    incomplete_banners_json(out, board.figures);
+    stall_json(out, &board.verdicts);
+    verdicts_json(out, &board.verdicts);
+    spread_json(out, &board.verdicts);
     board_close(&board);
     json_end_line(out);
     return 0;

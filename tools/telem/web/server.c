@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/message.h"
+#include "web/peer.h"
 
 static const char *const fixed_headers[][2] = {
     {"Cache-Control", "no-store"},
@@ -47,11 +48,32 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct repl
     return result;
 }
 
+/* Segments are closed to other users, and so is what we read from them. NULL admits the client. */
+static const char *objection_to_user(const struct server *server, struct MHD_Connection *connection)
+{
+    if (!server->listener.loopback || server->all_users)
+        return NULL;
+
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    uid_t user;
+
+    if (!peer_user(fd, &user))
+        return "this server answers only its own user and root, and the kernel does not say who "
+               "you are; to let every user of this machine in, start it with --all-users";
+    if (user != geteuid() && user != 0)
+        return "this server answers only its own user and root; ask as that user, or start it "
+               "with --all-users";
+    return NULL;
+}
+
 static enum MHD_Result vet_request(const struct server *server, struct MHD_Connection *connection,
                                    const char *method)
 {
     const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
+    const char *objection = objection_to_user(server, connection);
 
+    if (objection)
+        return send_reply(connection, routes_refusal(MHD_HTTP_FORBIDDEN, objection));
     if (!listener_answers_to(&server->listener, host))
         return send_reply(connection,
                           routes_refusal(MHD_HTTP_FORBIDDEN,
@@ -103,7 +125,8 @@ static void on_request_end(void *context, struct MHD_Connection *connection, voi
 
     (void)connection;
     (void)cause;
-    server->downloads -= *state == &server->downloads;
+    if (*state == &server->downloads)
+        server->downloads--;
     *state = NULL;
 }
 

@@ -12,11 +12,12 @@
 #define SERVER_MAX_DOWNLOADS 4
 #define SERVER_IDLE_SECONDS 10
 
-/* Fill in the first three fields. It must not move while it runs. */
+/* Fill in the first four fields. It must not move while it runs. */
 struct server {
     struct listener listener;
     struct site site;
     unsigned idle_seconds;
+    bool all_users;             /* on loopback, also answer those who are not our user or root */
     _Atomic unsigned downloads; /* asked for, and not yet sent in full */
     struct MHD_Daemon *daemon;
 };

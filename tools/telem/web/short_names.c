@@ -18,7 +18,10 @@ static void add_kind(struct short_names *names, const struct rows *rows, size_t 
         whole[i] = rows->items[i].title;
     names_shorten(in_table, whole, rows->count, width);
     for (size_t i = 0; i < rows->count; i++) {
-        name_metric(&spelt[i], &rows->items[i].figures.metric);
+        if (rows->items[i].figures.metric.precision)
+            name_metric(&spelt[i], &rows->items[i].figures.metric);
+        else
+            text_add(&spelt[i], rows->items[i].title);
         whole[i] = text_string(&spelt[i]);
     }
     names_shorten(in_chart, whole, rows->count, CHART_WIDTH);

@@ -1,6 +1,8 @@
 telem_sources += files(
-  '../history.c',
-  '../history_period.c',
   'board.c',
+  'changes.c',
+  'histories.c',
+  'kept_sum.c',
+  'pace.c',
   'rows.c',
 )

@@ -3,7 +3,7 @@
 #define MODEL_DASHBOARD_ROWS_H
 
 #include "base/text.h"
-#include "model/dashboard/board.h"
+#include "model/dashboard/changes.h"
 #include "model/figures.h"
 
 /* The first four are in the order of telem_kind. */
@@ -17,31 +17,25 @@ enum section {
     SECTION_DEVICES,
     SECTION_SPREAD,
     SECTION_PROCESSES,
-    SECTION_SHAPES, /* of one metric, as is the next */
+    SECTION_CHANGES, /* in the chosen stretch */
+    SECTION_SHAPES,  /* of one metric, as are the next two */
     SECTION_PATHS,
+    SECTION_SITES,
     SECTION_COUNT
 };
 
-/* The page also sorts by the last three. */
+/* The page also sorts by the last two. */
 #define SORT_CHOICES "time|name|rate|count|p99"
-enum sort {
-    SORT_TIME,
-    SORT_NAME,
-    SORT_RATE,
-    SORT_COUNT,
-    SORT_P99,
-    SORT_P50,
-    SORT_MEAN,
-    SORT_SHARE,
-    SORT_KEYS
-};
+enum sort { SORT_TIME, SORT_NAME, SORT_RATE, SORT_COUNT, SORT_P99, SORT_P50, SORT_MEAN, SORT_KEYS };
 extern const char *const sort_names[SORT_KEYS];
 
 struct arrangement {
     void (*spell)(struct text *out, const telem_metric *metric); /* makes a row's title */
-    const char *filter; /* a part of the title in any case, or a glob */
+    const char *filter; /* a part of the title as a row shows it, in any case; or a glob */
     enum sort sort;
     bool reversed;
+    bool whole_lives;  /* of metrics, also if a stretch is chosen */
+    size_t most_shown; /* unless 0: later metrics may lack their rates and trends */
 };
 
 /* What a section has no use for is zero. */
@@ -51,16 +45,19 @@ struct row {
         telem_launch_record launch;
         telem_open_span span;
         struct spread spread;
+        struct change change;
     };
     char *title;
     uint64_t key;
-    double share;   /* of the time that passed */
+    double share;   /* of the time that passed, in which a device was busy */
     double portion; /* of all kernels' time, or of its metric's total */
     struct point trend[HISTORY_RECENT];
     const struct member *member;
     uint64_t now_ns; /* the member's */
     telem_process process;
-    struct standing standing;
+    telem_state state; /* as it is shown */
+    bool of_copy;
+    struct position position;
     bool odd;
     double in_flight;
     double order;
@@ -79,8 +76,9 @@ struct rows {
 struct rows rows_of(const struct board *board, enum section section,
                     const struct arrangement *arrangement);
 
-/* A metric's SECTION_SHAPES or SECTION_PATHS, the largest first. */
-struct rows rows_of_metric(const struct board *board, const struct row *of, enum section section);
+/* A metric's shapes, paths or sites in `figures`, the largest first. */
+struct rows rows_of_metric(const telem_snapshot *figures, const struct row *of,
+                           enum section section);
 
 /* The row of the metric with this key, or NULL. */
 const struct row *rows_find(const struct rows *rows, uint64_t key);

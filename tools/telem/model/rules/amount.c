@@ -58,18 +58,25 @@ bool fail_with(char cause[CAUSE_SIZE], const char *format, ...)
     return false;
 }
 
-size_t blank_length(const char *text)
+/* The length of the blank with which `text` starts, or 0. */
+static size_t first_blank(const char *text)
 {
     static const char *const blanks[] = {" ", "\t", "\f", "\u00a0", "\u2009", "\u202f", "\u200b"};
+
+    if (isgraph((unsigned char)*text))
+        return 0;
+    for (size_t i = 0; i < sizeof blanks / sizeof *blanks; i++)
+        if (strncmp(text, blanks[i], strlen(blanks[i])) == 0)
+            return strlen(blanks[i]);
+    return 0;
+}
+
+size_t blank_length(const char *text)
+{
     size_t length = 0;
 
-    for (size_t i = 0;
-         !isgraph((unsigned char)text[length]) && i < sizeof blanks / sizeof *blanks;) {
-        bool found = strncmp(text + length, blanks[i], strlen(blanks[i])) == 0;
-
-        length += found ? strlen(blanks[i]) : 0;
-        i = found ? 0 : i + 1;
-    }
+    for (size_t blank = first_blank(text); blank; blank = first_blank(text + length))
+        length += blank;
     return length;
 }
 
@@ -106,16 +113,29 @@ struct amount amount_of_unit(const char *unit)
                            .dimension = known->dimension};
 }
 
-static int take_digits(const char **at, struct decimal *number)
+static int take_digits(const char **text, struct decimal *number)
 {
+    const char *at = *text;
     int taken = 0;
 
-    while (isdigit((unsigned char)**at) && number->digit_count < MAX_DIGITS) {
-        number->digits[number->digit_count++] = *(*at)++;
+    while (isdigit((unsigned char)*at) && number->digit_count < MAX_DIGITS) {
+        number->digits[number->digit_count++] = *at++;
         taken++;
-        *at += **at == '_' && isdigit((unsigned char)(*at)[1]);
+        if (at[0] == '_' && isdigit((unsigned char)at[1]))
+            at++;
     }
+    *text = at;
     return taken;
+}
+
+static bool is_exponent(const char *at)
+{
+    if (*at != 'e' && *at != 'E')
+        return false;
+    at++;
+    if (*at == '-' || *at == '+')
+        at++;
+    return isdigit((unsigned char)*at);
 }
 
 static const char *take_decimal(const char *at, struct decimal *number)
@@ -137,8 +157,7 @@ static const char *take_decimal(const char *at, struct decimal *number)
         number->looks_grouped =
             number->exponent == -3 && whole >= 1 && whole <= 3 && number->digits[0] != '0';
     }
-    if ((*at == 'e' || *at == 'E') &&
-        isdigit((unsigned char)at[1 + (at[1] == '-' || at[1] == '+')])) {
+    if (is_exponent(at)) {
         char *end;
         long exponent = strtol(at + 1, &end, 10);
 
@@ -169,8 +188,10 @@ bool amount_parse(const char *text, enum dimension expected, struct amount *amou
                   char cause[CAUSE_SIZE])
 {
     struct decimal number = {0};
-    const char *at = take_decimal(text += blank_length(text), &number);
 
+    text += blank_length(text);
+
+    const char *at = take_decimal(text, &number);
     if (number.digit_count == 0)
         return fail_with(
             cause, "expected a number, such as 120, 2.5ms or 64 MiB, but found '%.60s'", text);

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define ONE_DIVISION "a rule divides only once; make two rules of it"
+
 static const struct relation {
     const char *spelling;
     unsigned accepts;
@@ -32,8 +34,9 @@ static const struct quotes {
 
 struct parser {
     const char *at;
-    char *strings;       /* the next free byte of the rule's */
-    telem_label *labels; /* the next free one of the rule's */
+    char *strings;         /* the next free byte of the rule's */
+    telem_label *labels;   /* the next free one of the rule's */
+    const char **excepted; /* likewise */
     char cause[CAUSE_SIZE];
 };
 
@@ -172,109 +175,152 @@ static bool parse_call(struct parser *parser, struct figure *term, const char *f
 {
     term->name = NULL;
     if (!figure_set_function(term, function))
-        return fail_with(parser->cause,
-                         "unknown function '%.60s'; timers take count, mean, total, max, open or "
-                         "p0 to p100, kernels launches, kernel_mean, kernel_total, kernel_max or "
-                         "kernel_p0 to kernel_p100, and runs wall_time, cpu_time or peak_memory",
-                         function);
-    if (figure_is_of_run(term))
+        return fail_with(
+            parser->cause,
+            "unknown function '%.60s'; timers take count, mean, total, max, open, "
+            "open_count or p0 to p100, kernels launches, kernel_mean, kernel_total, kernel_max or "
+            "kernel_p0 to kernel_p100, runs wall_time, cpu_time or peak_memory, "
+            "and jobs stalled; rank_max, "
+            "rank_min and rank_median go around one of those",
+            function);
+    if (figure_is_of_run(term) || term->kind == FIGURE_STALLED)
         return take(parser, ")") || expected(parser, "')', since this function takes no name");
-    if ((term->of != TELEM_KIND_TIMER || term->kind == FIGURE_OPEN) && take(parser, ")"))
+    if ((term->of != TELEM_KIND_TIMER || figure_is_of_open_spans(term)) && take(parser, ")"))
         return true;
-    if (!parse_name(parser, "a metric's name", &term->name) ||
-        (term->kind != FIGURE_OPEN && !parse_labels(parser, term)))
+    if (!parse_name(parser, "a metric's name", &term->name))
+        return false;
+    if (!figure_is_of_open_spans(term) && !parse_labels(parser, term))
         return false;
     return take(parser, ")") ||
            expected(parser, "')' (a name with spaces or punctuation goes in quotes)");
 }
 
-static bool parse_span(struct parser *parser, struct figure *term)
+/* Takes a word in any case, if a name or the line's end follows it. */
+static bool take_keyword(struct parser *parser, const char *keyword)
 {
+    size_t length = strlen(keyword);
+
     parser->at += blank_length(parser->at);
-    if (strncasecmp(parser->at, "in", 2) != 0 ||
-        !(blank_length(parser->at + 2) || strchr("\"'", parser->at[2])))
-        return true;
+    if (strncasecmp(parser->at, keyword, length) != 0)
+        return false;
+
+    const char *after = parser->at + length;
+
+    if (*after && !blank_length(after) && !strchr("\"'", *after))
+        return false;
+    parser->at = after;
+    return true;
+}
+
+static bool parse_span(struct parser *parser, const struct figure *term, const char **span)
+{
     if (figure_is_of_run(term) || term->kind >= FIGURE_PERCENTILE)
         return fail_with(parser->cause, "only counters, counts, totals and means are kept by span; "
                                         "use one of those, or leave out 'in'");
-    parser->at += 2;
-    return parse_name(parser, "a span's name after 'in'", &term->span);
+    return parse_name(parser, "a span's name after 'in'", span);
+}
+
+static bool parse_exception(struct parser *parser, struct figure *term)
+{
+    const char *span = "";
+
+    if (!take_keyword(parser, "in"))
+        return expected(parser, "'in' and a span's name after 'except'");
+    if (!parse_span(parser, term, &span))
+        return false;
+    if (term->span && strcmp(term->span, span) == 0)
+        return fail_with(parser->cause,
+                         "nothing is in '%.60s' except in itself; name a span inside it", span);
+    *parser->excepted++ = span;
+    term->excepted_count++;
+    return true;
+}
+
+/* [in SPAN] [except in SPAN]... */
+static bool parse_place(struct parser *parser, struct figure *term)
+{
+    if (take_keyword(parser, "in") && !parse_span(parser, term, &term->span))
+        return false;
+    while (take_keyword(parser, "except"))
+        if (!parse_exception(parser, term))
+            return false;
+    if (term->excepted_count && take(parser, ","))
+        return fail_with(parser->cause, "repeat 'except in' for each span, without a comma");
+    return true;
 }
 
 static bool parse_term(struct parser *parser, struct figure *term)
 {
-    *term = (struct figure){.kind = FIGURE_VALUE, .labels = parser->labels};
-    return parse_name(parser, "a metric's name", &term->name) &&
-           (take(parser, "(") ? parse_call(parser, term, term->name)
-                              : parse_labels(parser, term)) &&
-           parse_span(parser, term);
+    *term = (struct figure){
+        .kind = FIGURE_VALUE, .labels = parser->labels, .excepted = parser->excepted};
+    if (!parse_name(parser, "a metric's name", &term->name))
+        return false;
+
+    bool parsed =
+        take(parser, "(") ? parse_call(parser, term, term->name) : parse_labels(parser, term);
+
+    return parsed && parse_place(parser, term);
 }
 
-/* A counter without a unit, or not yet seen, may well count bytes. */
-static bool is_open(const struct figure *term, const telem_metric *metric)
+/* Takes such as "rank_max(". A metric may have the same name. */
+static enum across take_across(struct parser *parser)
 {
-    return term->kind == FIGURE_VALUE && !(metric && metric->unit && *metric->unit);
+    const char *start = parser->at + blank_length(parser->at);
+
+    for (enum across across = ACROSS_MAX; across < ACROSS_COUNT; across++) {
+        size_t length = strlen(across_name(across));
+
+        if (strncasecmp(start, across_name(across), length) != 0)
+            continue;
+        parser->at = start + length;
+        if (take(parser, "("))
+            return across;
+    }
+    parser->at = start;
+    return ACROSS_NONE;
 }
 
-static bool is_bare_value(const struct rule *rule, const telem_metric *metric, const char *unit)
+static bool parse_term_of_rank(struct parser *parser, struct rule *rule)
 {
-    return rule->term_count == 1 && rule->terms[0].kind == FIGURE_VALUE &&
-           (!metric || !metric->unit || strcmp(metric->unit, unit) == 0);
-}
+    struct figure *term = &rule->terms[rule->term_count++];
 
-static enum dimension rule_dimension(const struct rule *rule, const telem_metric *const metrics[2])
-{
-    if (rule->term_count == 2 && figure_dimension(&rule->terms[1], metrics[1]) != DIMENSION_NUMBER)
-        return DIMENSION_NUMBER;
-    return figure_dimension(&rule->terms[0], metrics[0]);
-}
-
-static bool check_plain_limit(const struct rule *rule, const telem_metric *metric,
-                              enum dimension dimension, char cause[CAUSE_SIZE])
-{
-    const struct amount *limit = &rule->limit;
-    bool whole = rule->term_count == 1 && (rule->terms[0].kind != FIGURE_VALUE ||
-                                           (metric && metric->kind == TELEM_KIND_COUNTER));
-
-    if (dimension == DIMENSION_TIME && limit->value != 0 && !is_bare_value(rule, metric, "ns"))
-        return fail_with(cause, "the limit has no unit; durations take ns, us, ms or s");
-    if (dimension == DIMENSION_BYTES && limit->value != 0 && metric &&
-        amount_of_unit(metric->unit).value != 1)
-        return fail_with(cause, "the limit has no unit, and the metric counts %.20s; give one",
-                         metric->unit);
-    if (limit->percent && (whole || dimension != DIMENSION_NUMBER))
-        return fail_with(cause, "a percentage suits only a ratio or a gauge; give an amount");
-    if (limit->looks_grouped && whole)
-        return fail_with(cause,
-                         "%.3Lf is ambiguous for a count, since a point can group digits or mark "
-                         "decimals; write %.0Lf if that is meant",
-                         limit->value, limit->value * 1000);
+    if (take_across(parser))
+        return fail_with(parser->cause, "a rank has no ranks; to compare two, write as in "
+                                        "rank_max(mean(step)) / rank_median(mean(step))");
+    if (!parse_term(parser, term))
+        return false;
+    if (figure_is_of_run(term))
+        return fail_with(parser->cause, "%s() is of the whole command, and a rank has none",
+                         figure_function(term));
+    if (term->kind == FIGURE_STALLED)
+        return fail_with(parser->cause, "stalled() is of the whole job; use it by itself");
     return true;
 }
 
-bool rule_check_units(const struct rule *rule, const telem_metric *const metrics[2],
-                      enum dimension *dimension, char cause[CAUSE_SIZE])
+/* FIGURE, rank_max(FIGURE) or rank_max(FIGURE / FIGURE) */
+static bool parse_operand(struct parser *parser, struct rule *rule)
 {
-    static const char *const nouns[] = {"a plain number", "a size", "a duration"};
-    enum dimension given = rule->limit.dimension;
+    enum across across = take_across(parser);
 
-    *dimension = rule_dimension(rule, metrics);
-    if ((rule->terms[0].kind == FIGURE_VALUE && !metrics[0]) ||
-        (rule->term_count == 2 && rule->terms[1].kind == FIGURE_VALUE && !metrics[1]))
-        return true;
-    if (given == DIMENSION_NUMBER)
-        return check_plain_limit(rule, metrics[0], *dimension, cause);
-    if (given == DIMENSION_BYTES && *dimension == DIMENSION_NUMBER &&
-        is_open(&rule->terms[0], metrics[0]))
-        *dimension = DIMENSION_BYTES;
-    if (given != *dimension && rule->term_count == 1 && rule->terms[0].kind == FIGURE_VALUE &&
-        metrics[0]->unit)
-        return fail_with(cause,
-                         "the limit is %s, but the metric's unit is '%.60s'; change the limit's",
-                         nouns[given], metrics[0]->unit);
-    if (given != *dimension)
-        return fail_with(cause, "the limit is %s, but the rule measures %s; change the unit",
-                         nouns[given], nouns[*dimension]);
+    rule->across[rule->term_count] = across;
+    if (!across)
+        return parse_term(parser, &rule->terms[rule->term_count++]);
+    if (!parse_term_of_rank(parser, rule))
+        return false;
+    if (rule->term_count == 1 && take(parser, "/")) {
+        rule->divides_in_rank = true;
+        if (!parse_term_of_rank(parser, rule))
+            return false;
+    }
+    if (take(parser, "/"))
+        return fail_with(parser->cause, ONE_DIVISION);
+    if (!take(parser, ")"))
+        return expected(parser, "')'");
+    if (take_keyword(parser, "in") || take_keyword(parser, "except"))
+        return fail_with(parser->cause,
+                         "the spans go inside the brackets, as in "
+                         "%s(download_bytes in forward)",
+                         across_name(across));
     return true;
 }
 
@@ -282,12 +328,12 @@ bool rule_check_units(const struct rule *rule, const telem_metric *const metrics
 static void cut_comment(char *rest)
 {
     rest[strcspn(rest, "#")] = '\0';
-    for (size_t blank; *rest; rest += blank ? blank : 1) {
-        blank = blank_length(rest);
-        if (!rest[blank]) {
+    for (; *rest; rest++) {
+        if (rest[blank_length(rest)] == '\0') {
             *rest = '\0';
             return;
         }
+        rest += blank_length(rest);
     }
 }
 
@@ -297,9 +343,11 @@ static bool parse_rule(struct parser *parser, struct rule *rule)
     enum dimension dimension;
 
     do {
-        if (!parse_term(parser, &rule->terms[rule->term_count++]))
+        if (!parse_operand(parser, rule))
             return false;
     } while (rule->term_count < 2 && take(parser, "/"));
+    if (take(parser, "/"))
+        return fail_with(parser->cause, ONE_DIVISION);
     parser->at += blank_length(parser->at);
 
     const struct relation *relation = relation_ahead(parser);
@@ -325,14 +373,26 @@ static bool add_rule(struct budget *budget, const char *text, size_t length, siz
 
     for (size_t i = 0; i < length; i++)
         equals += text[i] == '=';
-    /* No name grows by parsing, and each one's NUL has a delimiter or the line's end to replace. */
+
+    /*
+     * The parsed names follow the line in one buffer. No name grows by parsing, and each one's NUL
+     * has a delimiter or the line's end to replace.
+     */
+    char *buffer = memory_zeroed(2, length + 1);
+    size_t most_exceptions = length / strlen("except in");
+
+    memcpy(buffer, text, length);
     *rule = (struct rule){.line = line,
-                          .text = memcpy(memory_zeroed(length + 1, 2), text, length),
-                          .labels = memory_zeroed(equals, sizeof *rule->labels)};
+                          .text = buffer,
+                          .labels = memory_zeroed(equals, sizeof *rule->labels),
+                          .excepted = memory_zeroed(most_exceptions, sizeof *rule->excepted)};
+    if (budget->scopes.count)
+        rule->scope = budget->scopes.at[budget->scopes.count - 1];
 
-    rule->scope = budget->scopes.count ? budget->scopes.at[budget->scopes.count - 1] : NULL;
-
-    struct parser parser = {rule->text, rule->text + length + 1, rule->labels, ""};
+    struct parser parser = {.at = buffer,
+                            .strings = buffer + length + 1,
+                            .labels = rule->labels,
+                            .excepted = rule->excepted};
 
     return parse_rule(&parser, rule) || input_error(error, budget->name, line, "%s", parser.cause);
 }
@@ -429,11 +489,29 @@ bool budget_read(struct budget *budget, const char *path, telem_error *error)
     return parsed;
 }
 
+bool budget_asks_for_stall(const struct budget *budget)
+{
+    for (const struct rule *rule = budget->rules; rule < budget->rules + budget->rule_count; rule++)
+        for (size_t i = 0; i < rule->term_count; i++)
+            if (rule->terms[i].kind == FIGURE_STALLED)
+                return true;
+    return false;
+}
+
+bool budget_is_by_rank(const struct budget *budget)
+{
+    for (size_t i = 0; i < budget->rule_count; i++)
+        if (rule_is_by_rank(&budget->rules[i]))
+            return true;
+    return false;
+}
+
 void budget_release(struct budget *budget)
 {
     for (size_t i = 0; i < budget->rule_count; i++) {
         free(budget->rules[i].text);
         free(budget->rules[i].labels);
+        free((void *)budget->rules[i].excepted);
     }
     free(budget->rules);
     list_free_all(&budget->scopes);

@@ -4,29 +4,9 @@
 
 #include "base/list.h"
 #include "base/text_file.h"
-#include "model/rules/figure.h"
+#include "model/rules/rule.h"
 
 #define BUDGET_FILE_LIMIT_MIB 16
-
-/* A comparison is the set of orders, value against limit, that it accepts. */
-enum { ACCEPT_LESS = 1, ACCEPT_EQUAL = 2, ACCEPT_GREATER = 4 };
-
-/* The benchmarks to which the rules below a line [GLOB] or ["NAME"] apply. */
-struct scope {
-    bool literal;
-    char pattern[];
-};
-
-struct rule {
-    const struct scope *scope; /* NULL: all */
-    char *text;                /* as written, less its comment */
-    size_t line;
-    struct figure terms[2]; /* the second divides the first */
-    size_t term_count;
-    unsigned accepts;
-    struct amount limit;
-    telem_label *labels; /* behind the terms */
-};
 
 struct budget {
     const char *name; /* the file's */
@@ -41,16 +21,15 @@ bool budget_parse(struct budget *budget, const struct text_file *file, telem_err
 /* The same for a file, or standard input for "-". */
 bool budget_read(struct budget *budget, const char *path, telem_error *error);
 
+/* Whether a rule needs the ranks' own figures. */
+bool budget_is_by_rank(const struct budget *budget);
+
+/* Whether a rule has stalled(). */
+bool budget_asks_for_stall(const struct budget *budget);
+
 void budget_release(struct budget *budget);
 
 /* Either may be NULL. */
 bool scope_covers(const struct scope *scope, const char *benchmark);
-
-/*
- * Whether the rule's limit suits what it measures, whose dimension it gives. `metrics` holds a
- * metric of each term, or NULL where none is known.
- */
-bool rule_check_units(const struct rule *rule, const telem_metric *const metrics[2],
-                      enum dimension *dimension, char cause[CAUSE_SIZE]);
 
 #endif

@@ -17,6 +17,8 @@ static const struct function {
     {"total", FIGURE_TOTAL, TELEM_KIND_TIMER},
     {"max", FIGURE_MAX, TELEM_KIND_TIMER},
     {"open", FIGURE_OPEN, TELEM_KIND_TIMER},
+    {"open_count", FIGURE_OPEN_COUNT, TELEM_KIND_TIMER},
+    {"stalled", FIGURE_STALLED, TELEM_KIND_TIMER},
     {"launches", FIGURE_COUNT, TELEM_KIND_KERNEL},
     {"kernel_mean", FIGURE_MEAN, TELEM_KIND_KERNEL},
     {"kernel_total", FIGURE_TOTAL, TELEM_KIND_KERNEL},
@@ -40,25 +42,35 @@ struct figure figure_of_metric(enum figure_kind kind, const telem_metric *metric
                            .precision = metric->precision};
 }
 
+static bool parse_percent(const char *text, double *percent)
+{
+    struct amount amount;
+    char cause[CAUSE_SIZE];
+
+    if (strspn(text, "0123456789.") != strlen(text))
+        return false;
+    if (!amount_parse(text, DIMENSION_NUMBER, &amount, cause))
+        return false;
+    *percent = (double)amount.value;
+    return amount.value <= 100;
+}
+
 bool figure_set_function(struct figure *figure, const char *function)
 {
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
-        figure->kind = functions[i].kind;
-        figure->of = functions[i].of;
-        if (strcasecmp(functions[i].name, function) == 0)
+        if (strcasecmp(functions[i].name, function) == 0) {
+            figure->kind = functions[i].kind;
+            figure->of = functions[i].of;
             return true;
+        }
     }
-    figure->kind = FIGURE_PERCENTILE;
-    for (figure->of = TELEM_KIND_TIMER; figure->of <= TELEM_KIND_OP; figure->of++) {
-        size_t length = strlen(percentile_prefixes[figure->of]);
-        struct amount percent;
-        char cause[CAUSE_SIZE];
+    for (telem_kind of = TELEM_KIND_TIMER; of <= TELEM_KIND_OP; of++) {
+        size_t length = strlen(percentile_prefixes[of]);
 
-        if (strncasecmp(function, percentile_prefixes[figure->of], length) == 0 &&
-            !function[length + strspn(function + length, "0123456789.")] &&
-            amount_parse(function + length, DIMENSION_NUMBER, &percent, cause)) {
-            figure->percent = (double)percent.value;
-            return percent.value <= 100;
+        if (strncasecmp(function, percentile_prefixes[of], length) == 0) {
+            figure->kind = FIGURE_PERCENTILE;
+            figure->of = of;
+            return parse_percent(function + length, &figure->percent);
         }
     }
     return false;
@@ -77,7 +89,7 @@ static void add_quoted(struct text *out, const char *raw)
     text_add_char(out, '"');
     while (*raw) {
         uint32_t code;
-        size_t length = unicode_decode(raw, &code);
+        size_t length = utf8_decode(raw, &code);
 
         if (length == 0 || code < ' ' || (code >= 0x7f && code < 0xa0)) {
             text_format(out, "\\x%02x", (unsigned char)*raw++);
@@ -135,11 +147,17 @@ void figure_spell(struct text *out, const struct figure *figure)
         add_label(out, i, figure->labels[i].key, figure->labels[i].value);
     if (figure->precision)
         add_label(out, figure->label_count, "precision", figure->precision);
-    text_add(out, figure->label_count || figure->precision ? "}" : "");
-    text_add(out, figure->kind == FIGURE_VALUE ? "" : ")");
+    if (figure->label_count || figure->precision)
+        text_add_char(out, '}');
+    if (figure->kind != FIGURE_VALUE)
+        text_add_char(out, ')');
     if (figure->span) {
         text_add(out, " in ");
         figure_spell_name(out, figure->span);
+    }
+    for (size_t i = 0; i < figure->excepted_count; i++) {
+        text_add(out, " except in ");
+        figure_spell_name(out, figure->excepted[i]);
     }
 }
 
@@ -149,6 +167,7 @@ enum dimension figure_dimension(const struct figure *figure, const telem_metric 
     case FIGURE_VALUE:
         return amount_of_unit(metric ? metric->unit : NULL).dimension;
     case FIGURE_COUNT:
+    case FIGURE_OPEN_COUNT:
         return DIMENSION_NUMBER;
     case FIGURE_PEAK_MEMORY:
         return DIMENSION_BYTES;

@@ -17,7 +17,9 @@ enum figure_kind {
     FIGURE_TOTAL,
     FIGURE_PERCENTILE,
     FIGURE_MAX,
-    FIGURE_OPEN
+    FIGURE_OPEN, /* the age of the oldest open span */
+    FIGURE_OPEN_COUNT,
+    FIGURE_STALLED /* for how long the job has stalled */
 };
 
 #define RUN_FIGURE_COUNT FIGURE_VALUE
@@ -30,7 +32,9 @@ struct figure {
     const telem_label *labels; /* of kernels and ops also shape values */
     size_t label_count;
     const char *precision;
-    const char *span; /* unless NULL, only what happened inside a span of this timer */
+    const char *span;            /* unless NULL, only what happened inside a span of this timer */
+    const char *const *excepted; /* but for what happened inside a span of one of these */
+    size_t excepted_count;
 };
 
 /* What ends a name that is not in quotes, besides white space. */
@@ -39,6 +43,16 @@ struct figure {
 static inline bool figure_is_of_run(const struct figure *figure)
 {
     return figure->kind < RUN_FIGURE_COUNT;
+}
+
+static inline bool figure_is_of_open_spans(const struct figure *figure)
+{
+    return figure->kind == FIGURE_OPEN || figure->kind == FIGURE_OPEN_COUNT;
+}
+
+static inline bool figure_is_by_span(const struct figure *figure)
+{
+    return figure->span || figure->excepted_count;
 }
 
 /* Borrows the metric's strings. */

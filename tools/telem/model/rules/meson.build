@@ -1,8 +1,15 @@
 telem_sources += files(
+  'across_ranks.c',
   'amount.c',
+  'averages.c',
   'budget.c',
+  'coverage.c',
   'figure.c',
+  'hidden.c',
   'measure.c',
+  'rank_samples.c',
+  'rule.c',
   'ruling.c',
+  'sample.c',
   'wording.c',
 )

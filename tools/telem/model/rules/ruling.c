@@ -2,24 +2,7 @@
 
 #include <math.h>
 
-static int by_value(const void *left, const void *right)
-{
-    const long double *a = left;
-    const long double *b = right;
-
-    return (*a > *b) - (*a < *b);
-}
-
-size_t sort_known(long double *values, size_t count)
-{
-    size_t known = 0;
-
-    for (size_t i = 0; i < count; i++)
-        if (!isnan(values[i]))
-            values[known++] = values[i];
-    qsort(values, known, sizeof *values, by_value);
-    return known;
-}
+#include "model/rules/across_ranks.h"
 
 static unsigned order_of(long double value, long double limit)
 {
@@ -28,7 +11,9 @@ static unsigned order_of(long double value, long double limit)
         value = (double)value;
         limit = (double)limit;
     }
-    return value == limit ? ACCEPT_EQUAL : value < limit ? ACCEPT_LESS : ACCEPT_GREATER;
+    if (value == limit)
+        return ACCEPT_EQUAL;
+    return value < limit ? ACCEPT_LESS : ACCEPT_GREATER;
 }
 
 /* A rule holds or is broken only if it is so wherever between its bounds the figure lies. */
@@ -43,67 +28,108 @@ static enum ruling_cause judge(const struct rule *rule, const struct reading *re
         orders |= ACCEPT_EQUAL;
     if (!(orders & rule->accepts))
         return RULING_BROKEN;
-    return orders & ~rule->accepts || reading->doubt == DOUBT_DETACHED ? RULING_IN_DOUBT
-                                                                       : RULING_HOLDS;
+    if ((orders & ~rule->accepts) || reading->doubt == DOUBT_DETACHED)
+        return RULING_IN_DOUBT;
+    return RULING_HOLDS;
 }
 
-static struct reading divide(struct reading top, struct reading bottom)
+static struct reading note_missing(struct ruling *ruling, const struct figure *term,
+                                   const struct reading *reading, struct sample *sample)
 {
-    const long double corners[] = {top.low / bottom.low, top.low / bottom.high,
-                                   top.high / bottom.low, top.high / bottom.high};
-    struct reading ratio = {.doubt = top.doubt > bottom.doubt ? top.doubt : bottom.doubt,
-                            .value = top.value / bottom.value,
-                            .low = NAN,
-                            .high = NAN};
+    struct reading none = {.value = NAN, .low = NAN, .high = NAN};
 
-    for (size_t i = 0; i < 4 && !isnan(top.low) && !isnan(bottom.low); i++) {
-        ratio.low = fminl(ratio.low, corners[i]);
-        ratio.high = fmaxl(ratio.high, corners[i]);
+    /* What an incomplete sample lacks may only have been lost. */
+    if (sample_is_incomplete(sample) && !figure_is_of_run(term)) {
+        none.doubt = DOUBT_INCOMPLETE;
+        return none;
     }
-    return ratio;
+    ruling->witness = sample;
+    ruling->span_missing = !reading->lacks_metric;
+    ruling->missing = *term;
+    if (ruling->span_missing)
+        ruling->missing =
+            (struct figure){.kind = FIGURE_COUNT, .of = TELEM_KIND_TIMER, .name = term->span};
+    none.lacks_metric = true;
+    return none;
 }
 
-/* What an incomplete sample lacks may only have been lost. */
 static struct reading read_rule(struct ruling *ruling, struct sample *sample,
                                 const telem_metric *metrics[2])
 {
+    const struct rule *rule = ruling->rule;
+    size_t term_count = rule->term_count == 2 ? 2 : 1;
     struct reading terms[2] = {0};
 
-    for (size_t i = 0; i < (ruling->rule->term_count == 2 ? 2 : 1); i++) {
-        const struct figure *term = &ruling->rule->terms[i];
+    for (size_t i = 0; i < term_count; i++) {
+        const struct figure *term = &rule->terms[i];
 
         terms[i] = measure(term, sample);
-        metrics[i] = terms[i].metric ? terms[i].metric : metrics[i];
-        ruling->idle = ruling->idle && terms[i].idle;
-        if ((!terms[i].lacks_metric && !terms[i].lacks_span) ||
-            (ruling->absent_is_zero && !figure_is_of_run(term)))
-            continue;
-        if (sample_is_incomplete(sample) && !figure_is_of_run(term))
-            return (struct reading){
-                .doubt = DOUBT_INCOMPLETE, .value = NAN, .low = NAN, .high = NAN};
-        ruling->span_missing = !terms[i].lacks_metric;
-        ruling->missing =
-            ruling->span_missing
-                ? (struct figure){.kind = FIGURE_COUNT, .of = TELEM_KIND_TIMER, .name = term->span}
-                : *term;
-        ruling->witness = sample;
-        return (struct reading){.lacks_metric = true, .value = NAN, .low = NAN, .high = NAN};
+        if (terms[i].metric)
+            metrics[i] = terms[i].metric;
+        if (!terms[i].idle)
+            ruling->idle = false;
+
+        bool is_absent = terms[i].lacks_metric || terms[i].lacks_span;
+        bool may_be_absent = ruling->absent_is_zero && !figure_is_of_run(term);
+
+        if (is_absent && !may_be_absent)
+            return note_missing(ruling, term, &terms[i], sample);
     }
+    if (rule->divides_in_rank)
+        return measure_across_ranks(rule->across[0], rule->terms, terms, 2, sample);
+    for (size_t i = 0; i < term_count; i++)
+        if (rule->across[i])
+            terms[i] = measure_across_ranks(rule->across[i], &rule->terms[i], &terms[i], 1, sample);
     terms[0].lacks_metric = false;
-    return ruling->rule->term_count == 2 ? divide(terms[0], terms[1]) : terms[0];
+    return term_count == 2 ? reading_divide(terms[0], terms[1]) : terms[0];
 }
 
-static long double median_of(const struct reading *readings, size_t count, size_t offset)
+typedef long double average_of_sorted(const long double *values, size_t count);
+
+/* Sorts and frees `values`. */
+static long double take_average(average_of_sorted *average, long double *values, size_t count)
 {
-    long double *values = memory_zeroed(count, sizeof *values);
-
-    for (size_t i = 0; i < count; i++)
-        memcpy(&values[i], (const char *)&readings[i] + offset, sizeof *values);
-
-    long double median = median_of_sorted(values, sort_known(values, count));
+    size_t known = sort_known(values, count);
+    long double result = average(values, known);
 
     free(values);
-    return median;
+    return result;
+}
+
+static struct reading average_reading(const struct ruling *ruling, average_of_sorted *average,
+                                      const struct reading *readings)
+{
+    size_t count = ruling->sample_count;
+    long double *values = memory_zeroed(count, sizeof *values);
+    long double *lows = memory_zeroed(count, sizeof *lows);
+    long double *highs = memory_zeroed(count, sizeof *highs);
+
+    for (size_t i = 0; i < count; i++) {
+        values[i] = readings[i].value;
+        lows[i] = readings[i].low;
+        highs[i] = readings[i].high;
+    }
+    return (struct reading){.value = take_average(average, values, count),
+                            .low = take_average(average, lows, count),
+                            .high = take_average(average, highs, count),
+                            .doubt = ruling->doubt};
+}
+
+/* The median alone would pass a slowdown that comes only now and then. */
+static enum ruling_cause judge_averages(struct ruling *ruling, const struct reading *readings)
+{
+    struct reading median = average_reading(ruling, median_of_sorted, readings);
+    struct reading mean = average_reading(ruling, mean_of, readings);
+    enum ruling_cause of_median = judge(ruling->rule, &median);
+    enum ruling_cause of_mean = judge(ruling->rule, &mean);
+
+    ruling->measured = median.value;
+    if (of_mean == RULING_BROKEN && of_median != RULING_BROKEN) {
+        ruling->method = RULING_BY_MEAN;
+        ruling->measured = mean.value;
+        return RULING_BROKEN;
+    }
+    return of_median == RULING_HOLDS ? of_mean : of_median;
 }
 
 /* Greater for a value that lies further on the wrong side. */
@@ -116,42 +142,60 @@ static long double badness(const struct rule *rule, long double value)
     return rule->accepts & ACCEPT_LESS ? value : -value;
 }
 
-static void weigh(struct ruling *ruling, const struct reading *readings, struct sample *samples)
+static size_t find_worst(const struct rule *rule, const struct reading *readings, size_t count)
+{
+    size_t worst = 0;
+
+    for (size_t i = 1; i < count; i++) {
+        long double so_far = readings[worst].value;
+
+        if (isnan(so_far) || badness(rule, readings[i].value) > badness(rule, so_far))
+            worst = i;
+    }
+    return worst;
+}
+
+/* `tally` has the number of samples for each cause. */
+static void choose_cause(struct ruling *ruling, const size_t *tally)
 {
     static const enum ruling_cause gravest_first[] = {RULING_MISSING, RULING_BROKEN,
                                                       RULING_IN_DOUBT, RULING_NO_VALUE};
-    size_t count = ruling->sample_count;
-    size_t tally[RULING_IN_DOUBT + 1] = {0};
-    struct sample *worst = samples;
 
-    for (size_t i = 0; i < count; i++) {
-        long double value = readings[i].value;
-
-        ruling->doubt = readings[i].doubt > ruling->doubt ? readings[i].doubt : ruling->doubt;
-        if (readings[i].lacks_metric)
-            tally[RULING_MISSING]++;
-        else if (!ruling->by_median || readings[i].doubt == DOUBT_NO_ROWS)
-            tally[judge(ruling->rule, &readings[i])]++;
-        if (isnan(ruling->measured) ||
-            badness(ruling->rule, value) > badness(ruling->rule, ruling->measured)) {
-            ruling->measured = value;
-            worst = &samples[i];
+    for (size_t i = 0; i < sizeof gravest_first / sizeof *gravest_first; i++) {
+        if (tally[gravest_first[i]]) {
+            ruling->cause = gravest_first[i];
+            ruling->affected = tally[ruling->cause];
+            return;
         }
     }
-    if (ruling->by_median) {
-        struct reading median = {.doubt = ruling->doubt,
-                                 .low = median_of(readings, count, offsetof(struct reading, low)),
-                                 .high =
-                                     median_of(readings, count, offsetof(struct reading, high))};
+}
 
-        ruling->measured = median_of(readings, count, offsetof(struct reading, value));
-        tally[judge(ruling->rule, &median)] = count;
+static void weigh(struct ruling *ruling, const struct reading *readings, struct sample *samples)
+{
+    size_t count = ruling->sample_count;
+    size_t tally[RULING_IN_DOUBT + 1] = {0};
+    size_t worst = find_worst(ruling->rule, readings, count);
+
+    if (count == 0)
+        return;
+    ruling->measured = readings[worst].value;
+    ruling->unseen_exception = readings[worst].unseen_exception;
+    ruling->rank = readings[worst].rank;
+    if (ruling->rank && across_is_one_rank(ruling->rule->across[0]))
+        ruling->witness = ruling->rank;
+    if (!ruling->witness)
+        ruling->witness = &samples[worst];
+    for (size_t i = 0; i < count; i++) {
+        if (readings[i].doubt > ruling->doubt)
+            ruling->doubt = readings[i].doubt;
+        if (readings[i].lacks_metric)
+            tally[RULING_MISSING]++;
+        else if (ruling->method == RULING_BY_WORST || readings[i].doubt >= DOUBT_NO_ROWS)
+            tally[judge(ruling->rule, &readings[i])]++;
     }
-    for (size_t i = 0; !ruling->affected && i < sizeof gravest_first / sizeof *gravest_first; i++) {
-        ruling->affected = tally[gravest_first[i]];
-        ruling->cause = ruling->affected ? gravest_first[i] : RULING_HOLDS;
-    }
-    ruling->witness = ruling->witness ? ruling->witness : worst;
+    if (ruling->method != RULING_BY_WORST)
+        tally[judge_averages(ruling, readings)] = count;
+    choose_cause(ruling, tally);
 }
 
 static bool make(struct ruling *ruling, struct sample *samples, size_t count,
@@ -166,12 +210,17 @@ static bool make(struct ruling *ruling, struct sample *samples, size_t count,
     ruling->idle = true;
     for (size_t i = 0; i < count; i++)
         readings[i] = read_rule(ruling, &samples[i], metrics);
-    ruling->by_median = figure_is_noisy(&rule->terms[0], metrics[0]) ||
-                        (rule->term_count == 2 && figure_is_noisy(&rule->terms[1], metrics[1]));
+    if (figure_is_noisy(&rule->terms[0], metrics[0]) ||
+        (rule->term_count == 2 && figure_is_noisy(&rule->terms[1], metrics[1])))
+        ruling->method = RULING_BY_MEDIAN;
     weigh(ruling, readings, samples);
     free(readings);
-    if (ruling->cause != RULING_HOLDS)
-        ruling->outcome = ruling->cause <= RULING_MISSING ? OUTCOME_FAIL : OUTCOME_UNDECIDED;
+    if (ruling->cause == RULING_BROKEN || ruling->cause == RULING_MISSING)
+        ruling->outcome = OUTCOME_FAIL;
+    else if (ruling->cause != RULING_HOLDS)
+        ruling->outcome = OUTCOME_UNDECIDED;
+    if (ruling->outcome == OUTCOME_UNDECIDED)
+        ruling->rank = NULL;
     return rule_check_units(rule, metrics, &ruling->dimension, cause);
 }
 

@@ -1,5 +1,5 @@
 /*
- * Judges one rule: a rule on counts in every sample, one on times for their median.
+ * Judges one rule: a rule on counts in every sample, one on times for their median and mean.
  *
  *     struct sample sample = sample_of(snapshot);
  *     struct ruling ruling;
@@ -10,6 +10,7 @@
 #ifndef MODEL_RULES_RULING_H
 #define MODEL_RULES_RULING_H
 
+#include "model/rules/averages.h"
 #include "model/rules/budget.h"
 #include "model/rules/measure.h"
 
@@ -19,7 +20,9 @@ enum outcome { OUTCOME_PASS, OUTCOME_FAIL, OUTCOME_UNDECIDED, OUTCOME_COUNT };
 /* A certain failure outweighs all doubt, and any doubt rules out a pass. */
 static inline enum outcome outcome_worst(enum outcome left, enum outcome right)
 {
-    return left == OUTCOME_FAIL || right == OUTCOME_PASS ? left : right;
+    if (left == OUTCOME_FAIL || right == OUTCOME_PASS)
+        return left;
+    return right;
 }
 
 enum ruling_cause {
@@ -30,6 +33,13 @@ enum ruling_cause {
     RULING_IN_DOUBT,
 };
 
+/* Which figure of the samples is reported. */
+enum ruling_method {
+    RULING_BY_WORST,
+    RULING_BY_MEDIAN,
+    RULING_BY_MEAN, /* only the mean breaks the rule */
+};
+
 /* Borrows from the rule and the samples. */
 struct ruling {
     const struct rule *rule;
@@ -37,13 +47,15 @@ struct ruling {
     enum doubt doubt;
     enum outcome outcome;
     enum dimension dimension;
-    bool by_median;
-    long double measured; /* the median, or the worst sample's; NaN if there is none */
+    enum ruling_method method;
+    long double measured; /* by that method; NaN if there is none */
     size_t affected;      /* the samples to which the cause applies */
     size_t sample_count;
-    struct sample *witness; /* the worst sample, or one that lacks something */
+    struct sample *witness; /* the worst sample or rank, or a sample that lacks something */
+    struct sample *rank;    /* the one whose value has decided, or NULL */
     struct figure missing;  /* a term, or count(SPAN) for its span */
     bool span_missing;
+    const char *unseen_exception; /* as in the worst reading */
     bool absent_is_zero;
     bool idle; /* in no sample was anything of it recorded */
 };
@@ -59,15 +71,16 @@ bool ruling_make_from_zero(struct ruling *ruling, const struct rule *rule, struc
 /* Appends why it came out so, where the measured value does not tell. */
 void ruling_explain(struct text *out, const struct ruling *ruling);
 
+/* If one rank's value has decided, appends `lead` and such as "rank 3 on gpu-07". */
+void ruling_add_rank(struct text *out, const struct ruling *ruling, const char *lead);
+
+/* The host on which that rank ran last, or NULL. */
+const char *ruling_host(const struct ruling *ruling);
+
+/* If a detached span has broken a rule on open(), appends `lead` and where that span is stuck. */
+void ruling_add_phase(struct text *out, const struct ruling *ruling, const char *lead);
+
 /* Appends "; did you mean ...?" if something is missing. It takes a look at every metric. */
 void ruling_suggest(struct text *out, const struct ruling *ruling);
-
-/* Sorts `values`, which may hold NaN, to the front. Returns how many are numbers. */
-size_t sort_known(long double *values, size_t count);
-
-static inline long double median_of_sorted(const long double *values, size_t count)
-{
-    return count ? values[(count - 1) / 2] / 2 + values[count / 2] / 2 : __builtin_nanl("");
-}
 
 #endif

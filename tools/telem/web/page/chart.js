@@ -8,14 +8,14 @@ import * as units from './units.js';
 /** @typedef {{name: string, colour: string, values: number[]}} Series */
 /** @typedef {{x: number, title: string, rows: import('./dom.js').TooltipRow[]}} Stop */
 
-const HEIGHT = 160;
+const HEIGHT = 124;
 const TOP = 8;
 const BOTTOM = HEIGHT - 22;
 const RIGHT_MARGIN = 15;
 const LETTER_WIDTH = 6.4;
 const MOST_COLUMNS = 64;
 const SHORTEST_DRAG = 8;
-const STEPS_S = [5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600];
+const STEPS_S = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600];
 
 export class Chart {
   /** @type {Stop[]} The places that have values to read. */
@@ -27,6 +27,8 @@ export class Chart {
 
   /** @type {number[]} The moments that are selected, if any. */
   stretch = [];
+  /** A line goes on over so long a time without values, as between slow steps. */
+  bridgedMs = 0;
   /** @type {number | null} Where a selection that is under way began. */
   anchorX = null;
   /** @type {(x: number) => number} */
@@ -172,17 +174,18 @@ export class Chart {
       series.slice(0, stacked ? rank : 0).reduce((sum, below) => sum + (below.values[index] || 0), value)));
     const toY = this.drawValueAxis(scaleFor(tops.flat()), format);
     const now = moments[moments.length - 1];
-    const span = Math.max(10, (now - moments[0]) / 1000);
-    const step = STEPS_S.find((seconds) => (seconds / span) * (this.right - this.left) > 60) ?? 7200;
+    const span = Math.max(this.stretch.length ? 0.1 : 10, (now - moments[0]) / 1000);
+    const step = STEPS_S.find((seconds) => (seconds / span) * (this.right - this.left) > 70) ?? 7200;
     /** @type {(moment: number) => number} */
     const toX = (moment) => this.right - ((now - moment) / 1000 / span) * (this.right - this.left);
 
-    for (let age = 0; age <= span; age += step) {
-      this.label(!age ? 'now' : step < 60 ? `−${age} s` : `−${age / 60} min`, toX(now - 1000 * age), HEIGHT - 6);
+    for (let tick = now - (now % (1000 * step)); tick >= now - 1000 * span; tick -= 1000 * step) {
+      if (toX(tick) < this.right - 10) this.label(units.clock(tick).slice(0, step < 60 ? 8 : 5), toX(tick), HEIGHT - 6);
     }
     for (const [rank, { colour }] of [...series.entries()].reverse()) {
       /** @type {[number, number][]} */
-      const points = tops[rank].map((value, index) => [toX(moments[index + 1]), toY(value)]);
+      const all = tops[rank].map((value, index) => [toX(moments[index + 1]), toY(value)]);
+      const points = bridge(all, toX(now) - toX(now - this.bridgedMs));
       if (stacked) this.plot.append(svg('path', { class: `area ${colour}`, d: pathThrough(points, toY(0)) }));
       this.plot.append(svg('path', { class: `curve ${colour}`, d: pathThrough(points) }));
     }
@@ -237,6 +240,19 @@ export class Chart {
       };
     }), [{ name: legend }]);
   }
+}
+
+/**
+ * Leaves out the unknown points that lie within `width` after a known one.
+ * @param {[x: number, y: number][]} points
+ * @param {number} width
+ */
+function bridge(points, width) {
+  let knownX = -Infinity;
+  return points.filter(([x, y]) => {
+    if (Number.isFinite(y)) knownX = x;
+    return Number.isFinite(y) || x - knownX > width;
+  });
 }
 
 /**

@@ -7,6 +7,7 @@ import { forDurations, linear } from './scales.js';
 import * as units from './units.js';
 
 const PERCENTILES = [['p50', 'c0'], ['p90', 'c2'], ['p99', 'c4']];
+const LEAST_MARGIN_MS = 2000;
 
 /** @type {(from: number, to: number) => void} */
 const select = (from, to) => change({ from: String(Math.round(from)), to: String(Math.round(to)) });
@@ -18,29 +19,34 @@ const distribution = new Chart(byId('distribution'));
 last.addEventListener('change', () => change({ last: last.value }));
 byId('live').addEventListener('click', () => change({ from: '', to: '' }));
 
-/** @param {number[]} stretch */
-function drawStretch([from, to]) {
-  byId('stretch').hidden = !query().from;
-  setText(byId('stretch-text'), from
-    ? `Figures of ${units.clock(from)} to ${units.clock(to)} (${units.duration((to - from) * 1e6)}).`
-    : 'The history has nothing of the selected stretch.');
-  rates.stretch = percentiles.stretch = from ? [from, to] : [];
-  last.value = query().last ?? '';
+/**
+ * The first and the last of the moments to show: those around the stretch, or the latest.
+ * @param {import('./api.js').View} view
+ */
+function zoomOf({ moments, stretch }) {
+  const margin = Math.max(LEAST_MARGIN_MS, (stretch[1] - stretch[0]) / 3);
+  const since = stretch.length ? stretch[0] - margin : (moments.at(-1) ?? 0) - 1000 * (Number(query().last) || Infinity);
+  const after = moments.findIndex((moment) => moment >= stretch[1] + margin);
+  return [Math.max(0, moments.findIndex((moment) => moment > since) - 1), after < 0 ? moments.length - 1 : after];
 }
 
 /** @param {import('./api.js').View} view */
 export function drawCharts(view) {
-  const { moments, durations, rates: { gauge, unit, series } } = view;
+  const { durations, stretch, pace_ms: paceMs, rates: { gauge, unit, series } } = view;
   const format = units.inUnit(unit);
-  const since = (moments.at(-1) ?? 0) - 1000 * (Number(query().last) || Infinity);
-  const first = Math.max(0, moments.findIndex((moment) => moment > since) - 1);
+  const [first, final] = zoomOf(view);
+  const moments = view.moments.slice(first, final + 1);
   /** @type {(values: (number | null)[]) => number[]} */
-  const shown = (values) => values.slice(first).map((value) => value ?? NaN);
+  const shown = (values) => values.slice(first, final).map((value) => value ?? NaN);
 
-  drawStretch(view.stretch);
+  rates.stretch = percentiles.stretch = stretch;
+  percentiles.bridgedMs = 2 * paceMs + 1000;
+  last.value = query().last ?? '';
+  last.hidden = stretch.length > 0;
   setText(byId('rate-title'), gauge ? 'Level' : 'Rate');
+  setText(byId('rate-note'), !gauge && view.processes.length > 1 && !view.processes.some(({ chosen }) => chosen) ? 'all processes, summed' : '');
   if (series.length && moments.length) {
-    rates.drawLines(moments.slice(first), series.map(({ key, name, others, values }) => ({
+    rates.drawLines(moments, series.map(({ key, name, others, values }) => ({
       name: name ? units.visible(name) : `${others} more`,
       colour: key ? colourOf(key) : 'others',
       values: shown(values),
@@ -50,7 +56,7 @@ export function drawCharts(view) {
   }
   for (const id of ['percentile-name', 'distribution-name']) setText(byId(id), units.visible(durations?.name ?? ''));
   if (durations && moments.length) {
-    percentiles.drawLines(moments.slice(first), PERCENTILES.map(([name, colour], at) =>
+    percentiles.drawLines(moments, PERCENTILES.map(([name, colour], at) =>
       ({ name, colour, values: shown(durations.percentiles.map((values) => values[at])) })), units.duration, forDurations, false);
   } else {
     percentiles.drawNothing('No durations yet');

@@ -1,25 +1,28 @@
 // The zoomable timeline of recent launches and spans.
 
-import { byId, colourOf, html, setText, Tooltip } from './dom.js';
+import { byId, html, setText, Tooltip } from './dom.js';
 import { change } from './query.js';
-import { layOut } from './tracks.js';
+import { AXIS, MOST_ROWS, Painter, ROW } from './timeline_paint.js';
+import { layOut, noLayout } from './tracks.js';
 import * as units from './units.js';
 
 /** @typedef {import('./tracks.js').Box} Box */
+/** @typedef {import('./api.js').Reading} Reading */
 
-const AXIS = 20;
-const ROW = 21;
-const MOST_ROWS = 400;
-const FOLLOWED_EVENTS = 40;
 const NARROWEST_NS = 50;
 const ZOOM_STEP = 1.6;
+// In pixels: how far beside a thin event the pointer still finds it.
+const REACH = 4;
 
 export class Timeline {
-  layout = layOut([], [], []);
+  layout = noLayout();
+  /** @type {Reading['page'] | undefined} */
+  page;
   /** Until the view is moved, it shows the newest events; from then on its events stay. */
   following = true;
   from = 0;
   to = 1;
+  /** How far the view can go. */
   first = 0;
   last = 1;
   /** @type {Box | undefined} */
@@ -29,16 +32,16 @@ export class Timeline {
   /** Why there are no new events, if so. */
   failure = '';
 
-  constructor() {
+  /** @param {{moved: () => void, follow: () => void}} source Gets the events that the view needs. */
+  constructor(source) {
+    this.source = source;
     this.host = byId('timeline');
     this.canvas = html('canvas');
-    this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d'));
-    this.style = getComputedStyle(this.host);
     this.scroll = this.host.appendChild(html('div', 'scroll', this.canvas));
     this.tooltip = new Tooltip(this.host);
     byId('zoom-in').addEventListener('click', () => this.zoom(1 / ZOOM_STEP));
     byId('zoom-out').addEventListener('click', () => this.zoom(ZOOM_STEP));
-    byId('follow').addEventListener('click', () => this.setFollowing(!this.following));
+    byId('follow').addEventListener('click', () => (this.following ? this.view(this.from, this.to - this.from) : source.follow()));
     this.host.addEventListener('keydown', (event) => this.press(event));
     this.host.addEventListener('blur', () => this.describe(undefined));
     this.canvas.addEventListener('wheel', (event) => this.turnWheel(event), { passive: false });
@@ -58,6 +61,11 @@ export class Timeline {
     return this.following && !this.current;
   }
 
+  /** Whether the view has moved past the events that have come. */
+  get isLoading() {
+    return this.page !== undefined && (this.from < this.page.shown[0] - NARROWEST_NS || this.to > this.page.shown[1] + NARROWEST_NS);
+  }
+
   get gutter() {
     return Math.min(170, this.canvas.clientWidth / 3);
   }
@@ -71,39 +79,56 @@ export class Timeline {
     return this.gutter + (ns - this.from) / this.nsPerPixel;
   }
 
-  /**
-   * @param {import('./api.js').TimelineEvent[]} events
-   * @param {import('./api.js').Process[]} processes
-   * @param {string[][]} names
-   */
-  update(events, processes, names) {
-    this.layout = layOut(events, processes, names);
-    const { boxes } = this.layout;
-    this.first = Math.min(0, boxes[0]?.start ?? 0);
-    this.last = boxes.reduce((latest, box) => Math.max(latest, box.end), this.first + NARROWEST_NS);
-    this.current = undefined;
-    this.setFollowing(true);
+  clear() {
+    this.layout = noLayout();
+    this.page = undefined;
+    this.describe(undefined);
+    this.draw();
   }
 
-  /** Stops at the moment of the reading, if it can: spans that began after it may be missing. */
-  showNewest() {
-    const { boxes } = this.layout;
-    const before = boxes.filter(({ start }) => start < 0);
-    const enough = before.length >= FOLLOWED_EVENTS;
-    const processes = new Set(this.layout.tracks.map(({ place }) => place)).size;
-    const oldest = (enough ? before : boxes).at(-Math.min(FOLLOWED_EVENTS * processes, Math.max(FOLLOWED_EVENTS, before.length / 2)));
-    this.to = enough ? Math.min(0, this.last) : this.last;
-    this.from = Math.min(this.to - NARROWEST_NS, oldest?.start ?? this.first);
+  /**
+   * Goes to the times that the server has chosen.
+   * @param {Reading} reading
+   * @param {import('./api.js').Process[]} processes
+   */
+  show(reading, processes) {
+    const { shown, extent } = reading.page;
+    // Spans that began after the moment of the reading may be missing.
+    this.to = this.following && shown[0] < 0 ? Math.min(0, shown[1]) : shown[1];
+    this.from = Math.min(shown[0], this.to - NARROWEST_NS);
+    this.first = Math.min(this.from, extent[0]);
+    this.last = Math.max(this.to, extent[1]);
+    this.describe(undefined);
+    this.refine(reading, processes);
+  }
+
+  /**
+   * Takes other events of the same reading, and stays where it is.
+   * @param {Reading} reading
+   * @param {import('./api.js').Process[]} processes
+   */
+  refine(reading, processes) {
+    const read = this.current?.event;
+    this.page = reading.page;
+    this.layout = layOut(reading, processes);
+    this.current = read && this.layout.boxes.find(({ event }) =>
+      event.track === read.track && event.start_ns === read.start_ns && event.duration_ns === read.duration_ns && event.key === read.key);
+    this.draw();
   }
 
   /** @param {boolean} following */
   setFollowing(following) {
     this.following = following;
     byId('follow').setAttribute('aria-pressed', String(following));
-    if (following) this.showNewest();
     this.current = undefined;
     this.tooltip.hide();
     this.draw();
+  }
+
+  /** @param {string} failure */
+  setFailure(failure) {
+    this.failure = failure;
+    this.drawHint();
   }
 
   /**
@@ -111,10 +136,11 @@ export class Timeline {
    * @param {number} width
    */
   view(from, width) {
-    if (!this.layout.boxes.length) return;
+    if (!this.layout.tracks.length) return;
     this.from = Math.max(this.first, Math.min(from, this.last - width));
     this.to = this.from + width;
     this.setFollowing(false);
+    this.source.moved();
   }
 
   /**
@@ -141,8 +167,19 @@ export class Timeline {
     if (!box) return;
     const width = this.to - this.from;
     this.view(box.start < this.from || box.start > this.to ? box.start - width / 2 : this.from, width);
+    this.pointOut(box);
+  }
+
+  /** @param {Box} box */
+  pointOut(box) {
     this.scroll.scrollTop = AXIS + box.row * ROW - this.scroll.clientHeight / 2;
-    this.describe(box, this.toX(box.start));
+    this.describe(box, Math.max(this.gutter, this.toX(box.start)));
+  }
+
+  pointOutSlowest() {
+    const box = this.layout.boxes.find(({ event }) => event.slowest);
+    if (box) this.pointOut(box);
+    else this.setFailure('The rings have none of those any more.');
   }
 
   /** @param {KeyboardEvent} event */
@@ -152,7 +189,7 @@ export class Timeline {
       '+': () => this.zoom(1 / ZOOM_STEP),
       '=': () => this.zoom(1 / ZOOM_STEP),
       '-': () => this.zoom(ZOOM_STEP),
-      0: () => this.setFollowing(true),
+      0: () => byId('follow').hidden || this.source.follow(),
       arrowleft: () => this.pan(-120),
       arrowright: () => this.pan(120),
       n: () => this.stepToEvent(1),
@@ -179,7 +216,7 @@ export class Timeline {
 
   /** Opens the kernel or timer of the event that is being read. */
   open() {
-    if (this.current) change({ metric: this.current.event.key });
+    if (this.current) change({ metric: this.current.event.key, span: '' });
   }
 
   /** @param {PointerEvent} event */
@@ -195,8 +232,13 @@ export class Timeline {
   /** @param {MouseEvent} event */
   pointAt({ offsetX, offsetY }) {
     const row = offsetX < this.gutter ? -1 : Math.floor((offsetY - AXIS) / ROW);
-    this.describe(this.layout.boxes.find((box) =>
-      box.row === row && this.toX(box.start) - 4 <= offsetX && offsetX <= this.toX(box.end) + 4), offsetX);
+    let nearest;
+    let least = REACH;
+    for (const box of this.layout.boxes) {
+      const distance = Math.max(0, this.toX(box.start) - offsetX, offsetX - this.toX(box.end));
+      if (box.row === row && distance < least) [nearest, least] = [box, distance];
+    }
+    this.describe(nearest, offsetX);
   }
 
   /** @param {Box | undefined} box */
@@ -222,96 +264,24 @@ export class Timeline {
     this.tooltip.show(x, AXIS + (box.row + 1) * ROW - this.scroll.scrollTop, title, rows);
   }
 
+  /** @param {Reading['page']} page */
+  hintOf({ count, moment, shallow }) {
+    const cuts = this.layout.tracks.flatMap(({ cut }) => cut ?? []);
+    const wholeFrom = units.fineClock(moment + Math.max(...cuts) / 1e6);
+    const parts = [`${units.duration(this.to - this.from)} in view`, `${units.plural(count, 'event')} read`];
+
+    if (cuts.length) parts.push(shallow ? `read back to ${wholeFrom}; All, or one process, goes further` : `the rings reach back to ${wholeFrom}`);
+    if (this.layout.rowCount > MOST_ROWS) parts.push('pick a process for those that have no room');
+    return parts.join(' · ');
+  }
+
+  drawHint() {
+    const hint = this.page && this.layout.tracks.length ? this.hintOf(this.page) : 'No launches or spans to show';
+    setText(byId('timeline-range'), this.failure || hint);
+  }
+
   draw() {
-    const { boxes, rowCount } = this.layout;
-    const width = this.canvas.clientWidth;
-    const height = AXIS + Math.min(MOST_ROWS, Math.max(3, rowCount)) * ROW + 2;
-    const { pen } = this;
-
-    this.canvas.style.height = `${height}px`;
-    this.canvas.width = width * devicePixelRatio;
-    this.canvas.height = height * devicePixelRatio;
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = `11px ${this.style.fontFamily}`;
-    pen.textBaseline = 'middle';
-
-    setText(byId('timeline-range'), this.failure || (boxes.length
-      ? `${units.duration(this.to - this.from)} of the last ${units.plural(boxes.length, 'event')}`
-      : 'No launches or spans to show'));
-    if (!boxes.length) return;
-    this.drawGrid(this.canvas);
-    for (const box of boxes) {
-      if (box.end >= this.from && box.start <= this.to) this.drawBox(box, width);
-    }
+    this.drawHint();
+    new Painter(this).paint();
   }
-
-  /** @param {string} name */
-  colour(name) {
-    return this.style.getPropertyValue(`--${name}`);
-  }
-
-  /** @param {HTMLCanvasElement} canvas */
-  drawGrid({ clientWidth: width, clientHeight: height }) {
-    const { pen } = this;
-    const step = units.roundStep(Math.max(1, 110 * this.nsPerPixel));
-    const firstTick = Math.ceil(this.from / step) * step;
-
-    pen.fillStyle = this.colour('quiet');
-    pen.fillText(`0 is ${units.duration(this.last - firstTick)} before the end`, 0, AXIS / 2 - 1, this.gutter - 8);
-    for (let index = 0; firstTick + index * step <= this.to; index++) {
-      const x = Math.round(this.toX(firstTick + index * step));
-      pen.fillStyle = this.colour('line');
-      pen.fillRect(x, 2, 1, height);
-      pen.fillStyle = this.colour('quiet');
-      if (x < width - 50) pen.fillText(index ? `+${units.duration(index * step)}` : '0', x + 5, AXIS / 2 - 1);
-    }
-    for (const { title, row } of this.layout.tracks) {
-      pen.fillStyle = this.colour('line');
-      pen.fillRect(0, AXIS + row * ROW - 1, width, 1);
-      pen.fillStyle = this.colour('text');
-      pen.fillText(fit(pen, title, this.gutter - 10), 0, AXIS + (row + 0.5) * ROW);
-    }
-  }
-
-  /**
-   * @param {Box} box
-   * @param {number} width
-   */
-  drawBox(box, width) {
-    const { pen } = this;
-    // A span that was open at a death may have no length that is known.
-    const left = Math.max(this.gutter, Math.min(this.toX(box.start), box.event.type === 'open' ? width - 8 : width));
-    const length = Math.max(1, Math.min(width, this.toX(box.end)) - left - 0.75);
-    const top = AXIS + box.row * ROW + 1;
-    const solid = box.event.type === 'launch';
-
-    pen.beginPath();
-    pen.roundRect(left, top, length, ROW - 3, length > 6 ? 3 : 0);
-    pen.fillStyle = this.colour(colourOf(box.event.key));
-    pen.globalAlpha = solid ? 1 : length > 3 ? 0.3 : 0.7;
-    pen.fill();
-    pen.globalAlpha = 1;
-    if (box === this.current || box.event.type === 'open') {
-      pen.strokeStyle = box === this.current ? this.colour('text') : pen.fillStyle;
-      pen.setLineDash(box === this.current ? [] : [3, 2]);
-      pen.stroke();
-    }
-    if (length > 34) {
-      pen.fillStyle = solid ? '#080c14' : this.colour('text');
-      const title = box.titles.reduce((best, next) => (pen.measureText(next).width <= length - 8 ? next : best));
-      pen.fillText(fit(pen, title, length - 8), left + 5, top + ROW / 2 - 1);
-    }
-  }
-}
-
-/**
- * Cuts `text` to `width` pixels.
- * @param {CanvasRenderingContext2D} pen
- * @param {string} text
- * @param {number} width
- */
-function fit(pen, text, width) {
-  const whole = pen.measureText(text).width;
-  if (whole <= width) return text;
-  return `${text.slice(0, Math.max(1, Math.floor((text.length * (width - 10)) / whole)))}…`;
 }

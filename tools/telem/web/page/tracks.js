@@ -3,75 +3,86 @@
 import { visible } from './units.js';
 
 /** @typedef {import('./api.js').TimelineEvent} TimelineEvent */
-/** @typedef {{event: TimelineEvent, titles: string[], start: number, end: number, row: number, track: Track}} Box */
-/** @typedef {{title: string, process: string, place: number, row: number}} Track */
-/** @typedef {{tracks: Track[], boxes: Box[], rowCount: number}} Layout */
+/** @typedef {{event: TimelineEvent, titles: string[], start: number, end: number, row: number, crowded?: boolean}} Box */
+/** @typedef {{count: number, start: number, end: number, firstRow: number, row: number}} Run Events too short to draw singly. */
+/** @typedef {{title: string, row: number, rows: number, cut?: number, saved?: number}} Track */
+/** @typedef {{tracks: Track[], boxes: Box[], runs: Run[], rowCount: number}} Layout */
 
-// Past this, events of one track share its last row.
-const MOST_ROWS = 12;
+// The tracks share so many rows, and each gets at least the second. Further events share its last row.
+const SHARED_ROWS = 48;
+const OWN_ROWS = 12;
 
-/** @type {(event: TimelineEvent) => number} */
-const endOf = (event) => event.start_ns + (event.duration_ns ?? 0);
+/** @returns {Layout} */
+export const noLayout = () => ({ tracks: [], boxes: [], runs: [], rowCount: 0 });
 
-/** @param {TimelineEvent} event */
-function placeOf({ type, device, stream, thread, tid }) {
+/** @param {import('./api.js').ReadTrack} track */
+function placeOf({ launches, device, stream, thread, tid }) {
   const owner = thread ? visible(thread) : `thread ${tid}`;
-  if (type !== 'launch' && type !== 'stream') return { order: [0, tid, 0], title: owner };
-  if ((device ?? stream ?? null) === null) return { order: [0, tid, 1], title: `${owner} kernels` };
+  if (!launches) return { order: [0, tid, 0], title: owner };
+  if (device === null && stream === null) return { order: [0, tid, 1], title: `${owner} kernels` };
   const parts = [device === null ? '' : `device ${device}`, stream === null ? '' : `stream ${stream}`];
   return { order: [1, device ?? -1, stream ?? -1], title: parts.join(' ').trim() };
 }
 
 /**
- * @param {TimelineEvent[]} events
- * @param {import('./api.js').Process[]} processes Those to show, in order.
- * @param {string[][]} names Lists of ever longer spellings.
- * @returns {Layout}
+ * Gives each box the first row that is free, and returns how many that takes.
+ * @param {Box[]} boxes
+ * @param {number} firstRow
+ * @param {number} mostRows
  */
-export function layOut(events, processes, names) {
-  const places = new Map(processes.map(({ id }, place) => [id, place]));
-  const shown = events.filter((event) => places.has(event.process));
-  const several = shown.some((event) => event.process !== shown[0].process);
-  const latest = shown.reduce((most, event) => Math.max(most, endOf(event)), -Infinity);
-  /** @type {Map<string, {order: number[], track: Track, boxes: Box[]}>} */
-  const groups = new Map();
+function stack(boxes, firstRow, mostRows) {
+  /** @type {number[]} */
+  const ends = [];
+  for (const box of boxes.sort((left, right) => left.start - right.start || right.end - left.end)) {
+    const free = ends.findIndex((end) => end <= box.start);
+    const depth = free >= 0 ? free : Math.min(ends.length, mostRows - 1);
+    box.crowded = depth < ends.length && free < 0;
+    ends[depth] = Math.max(ends[depth] ?? -Infinity, box.end);
+    box.row = firstRow + depth;
+  }
+  return ends.length;
+}
 
-  for (const event of shown) {
-    const { order, title } = placeOf(event);
-    const place = places.get(event.process) ?? 0;
-    const { name, pid, rank } = processes[place];
-    const owner = rank === null ? pid : `rank ${rank}`;
-    const group = groups.get(`${place} ${order}`) ?? {
-      order: [place, ...order],
-      track: { title: several ? `${owner} ${title}` : title, process: name, place, row: 0 },
-      boxes: [],
-    };
-    group.boxes.push({
+/**
+ * @param {import('./api.js').Reading} reading
+ * @param {import('./api.js').Process[]} processes Those to show, in order.
+ */
+export function layOut({ events, short_names: names, page }, processes) {
+  const places = new Map(processes.map(({ id }, place) => [id, place]));
+  const groups = page.tracks.map((track) => {
+    const { order, title } = placeOf(track);
+    const place = places.get(track.process) ?? -1;
+    return { track, title, place, order: [place, ...order], boxes: /** @type {Box[]} */ ([]) };
+  });
+  for (const event of events) {
+    groups[event.track].boxes.push({
       event,
       titles: names.map((list) => visible(list[event.short ?? -1] ?? 'mark')),
       start: event.start_ns,
-      end: event.type === 'open' ? latest : endOf(event),
+      end: event.start_ns + (event.duration_ns ?? 0),
       row: 0,
-      track: group.track,
     });
-    groups.set(`${place} ${order}`, group);
   }
 
-  const ordered = [...groups.values()].sort((left, right) =>
-    left.order.map((rank, index) => rank - right.order[index]).find(Boolean) ?? 0);
-  let rowCount = 0;
-  const tracks = ordered.map(({ track, boxes }) => {
-    track.row = rowCount;
-    /** @type {number[]} */
-    const ends = [];
-    for (const box of boxes.sort((left, right) => left.start - right.start || right.end - left.end)) {
-      const free = ends.findIndex((end) => end <= box.start);
-      const depth = free >= 0 ? free : Math.min(ends.length, MOST_ROWS - 1);
-      ends[depth] = Math.max(ends[depth] ?? -Infinity, box.end);
-      box.row = track.row + depth;
-    }
-    rowCount += ends.length;
-    return track;
-  });
-  return { tracks, rowCount, boxes: ordered.flatMap(({ boxes }) => boxes).sort((a, b) => a.start - b.start) };
+  const shown = groups.filter(({ place }) => place >= 0);
+  const several = shown.some(({ place }) => place !== shown[0].place);
+  const layout = noLayout();
+  shown.sort((left, right) => left.order.map((rank, index) => rank - right.order[index]).find(Boolean) ?? 0);
+  for (const { track, title, place, boxes } of shown) {
+    const { pid, rank } = processes[place];
+    const row = layout.rowCount;
+    const stacked = stack(boxes, row, Math.max(OWN_ROWS, Math.floor(SHARED_ROWS / shown.length)));
+    // Short launches lie between the long ones, and short spans inside them.
+    const runRow = track.launches ? row : row + stacked;
+    const rows = Math.max(1, stacked, track.runs.length ? runRow - row + 1 : 0);
+
+    layout.runs.push(...track.runs.map(([start, end, count]) => ({ start, end, count, firstRow: row, row: runRow })));
+    layout.tracks.push({
+      title: several ? `${rank === null ? pid : `rank ${rank}`} ${title}` : title,
+      row, rows, cut: track.cut_ns, saved: track.saved_ns,
+    });
+    layout.rowCount += rows;
+  }
+  layout.boxes = shown.flatMap(({ boxes }) => boxes).sort((left, right) => left.start - right.start);
+  return layout;
 }

@@ -51,6 +51,9 @@ export const figure = (text) => (text === '-' ? UNKNOWN : text.replace(/(?<=\d) 
 /** @type {(unixMs: number) => string} */
 export const clock = (unixMs) => new Date(unixMs).toTimeString().slice(0, 8);
 
+/** @type {(unixMs: number) => string} */
+export const fineClock = (unixMs) => `${clock(unixMs)}.${String(new Date(unixMs).getMilliseconds()).padStart(3, '0')}`;
+
 /** @type {(unit: string | null) => Format} */
 export function inUnit(unit) {
   if (unit === 'bytes') return bytes;
