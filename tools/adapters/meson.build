@@ -3,9 +3,11 @@ adapters = {}
 # A launch passes through many small files.
 adapter_lto = cc.get_id() == 'gcc' ? ['-flto=auto'] : []
 adapter_common = static_library('adapter-common',
-  files('common/adapter.c', 'common/busy.c', 'common/clock.c', 'common/name_table.c',
-    'common/names.c', 'common/process.c', 'common/range_map.c', 'common/work.c'),
+  files('common/adapter.c', 'common/busy.c', 'common/clock.c', 'common/mappings.c',
+    'common/name_table.c', 'common/names.c', 'common/process.c', 'common/range_map.c',
+    'common/work.c'),
   dependencies: [telemetry_dep, threads_dep],
+  include_directories: root_include,
   c_args: adapter_lto, gnu_symbol_visibility: 'hidden', pic: true, build_by_default: false)
 adapter_include = include_directories('.')
 adapter_recipes = {}
@@ -14,9 +16,9 @@ opencl_dep = dependency('OpenCL', required: false)
 opencl_headers_dep = declare_dependency(compile_args: '-DCL_TARGET_OPENCL_VERSION=300')
 if cc.has_header('CL/cl_layer.h', dependencies: opencl_headers_dep, required: get_option('opencl'))
   adapter_recipes += {'opencl': {
-    'sources': files('opencl/command.c', 'opencl/devices.c', 'opencl/launches.c', 'opencl/layer.c',
-      'opencl/maps.c', 'opencl/memory.c', 'opencl/pending.c', 'opencl/queues.c',
-      'opencl/transfers.c', 'opencl/waits.c'),
+    'sources': files('opencl/command.c', 'opencl/devices.c', 'opencl/dispatch.c',
+      'opencl/launches.c', 'opencl/layer.c', 'opencl/maps.c', 'opencl/memory.c', 'opencl/order.c',
+      'opencl/pending.c', 'opencl/queues.c', 'opencl/transfers.c', 'opencl/waits.c'),
     'dependencies': [opencl_headers_dep, cc.find_library('dl')],
   }}
 endif
@@ -52,9 +54,10 @@ if cc.has_header_symbol('cupti.h', 'CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFF
   if demangler_library.found()
     adapter_recipes += {'cupti': {
       'sources': files('cupti/activity.c', 'cupti/buffers.c', 'cupti/call_table.c', 'cupti/calls.c',
-        'cupti/guest.c', 'cupti/injection.c', 'cupti/kernels.c', 'cupti/ledger.c',
-        'cupti/library.c', 'cupti/memory.c', 'cupti/redirect.c', 'cupti/streams.c',
-        'cupti/submissions.c', 'cupti/subscription.c', 'cupti/timebase.c', 'cupti/tracing.c'),
+        'cupti/collector.c', 'cupti/flush.c', 'cupti/graphs.c', 'cupti/guest.c',
+        'cupti/injection.c', 'cupti/kernels.c', 'cupti/library.c', 'cupti/memory.c',
+        'cupti/pending.c', 'cupti/redirect.c', 'cupti/streams.c', 'cupti/submissions.c',
+        'cupti/subscription.c', 'cupti/timebase.c', 'cupti/tracing.c'),
       'dependencies': [cuda_headers_dep, demangler_library, cc.find_library('dl'),
         declare_dependency(compile_args: '-DCUPTI_FOLDER="@0@"'.format(cupti_folder))],
     }}
@@ -65,9 +68,16 @@ if fs.exists('vulkan/meson.build')
   subdir('vulkan')
 endif
 
+subdir('python')
+adapter_recipes += {'torch': {
+  'sources': files('torch/builtins.c', 'torch/metrics.c', 'torch/spans.c'),
+  'dependencies': [],
+}}
+
 foreach name, recipe : adapter_recipes
   adapters += {name: shared_module('telem-' + name, recipe['sources'],
     dependencies: [telemetry_dep, threads_dep, recipe['dependencies']],
+    include_directories: root_include,
     link_with: adapter_common,
     c_args: adapter_lto,
     gnu_symbol_visibility: 'hidden',
@@ -77,6 +87,19 @@ foreach name, recipe : adapter_recipes
     install_dir: get_option('libdir') / 'telemetry',
     install_rpath: '$ORIGIN/..')}
 endforeach
+
+# Every Python loads this one, so it links nothing: neither our library nor a sanitizer's.
+adapters += {'python': shared_module('telem-python',
+  files('python/codes.c', 'python/files.c', 'python/frames.c', 'python/layout.c', 'python/lines.c',
+    'python/module.c', 'python/names.c'),
+  dependencies: threads_dep,
+  include_directories: [root_include, public_include],
+  c_args: adapter_lto,
+  link_args: adapter_lto,
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: get_option('libdir') / 'telemetry')}
 
 summary({'OpenCL': 'opencl' in adapters, 'NVTX': 'nvtx' in adapters, 'CUDA': 'cupti' in adapters,
   'Vulkan': 'vulkan' in adapters}, section: 'Adapters', bool_yn: true)

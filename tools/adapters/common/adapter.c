@@ -26,7 +26,7 @@ static void explain(const char *reason)
     fprintf(stderr, "telem: the %s adapter did not attach: %s\n", adapter_name, reason);
 }
 
-static void publish_attached(bool attached)
+void adapter_publish_attached(bool attached)
 {
     telem_label label = {"adapter", adapter_name};
     telem_metric_options options = TELEM_METRIC_OPTIONS_INIT;
@@ -134,7 +134,7 @@ void adapter_attached(const char *device_family)
     options.labels = labels;
     options.label_count = 2;
     telem_gauge_register("memory_live_bytes", &options);
-    publish_attached(true);
+    adapter_publish_attached(true);
 }
 
 void adapter_refused(const char *format, ...)
@@ -146,7 +146,7 @@ void adapter_refused(const char *format, ...)
     vsnprintf(reason, sizeof(reason), format, arguments);
     va_end(arguments);
     explain(reason);
-    publish_attached(false);
+    adapter_publish_attached(false);
     telem_gauge_set(adapter_incomplete("not_attached"), 1);
 }
 

@@ -29,6 +29,9 @@ extern struct adapter_metrics adapter_metrics;
 /* The first call of an adapter. False if there is nowhere to record: it should then stay out. */
 bool adapter_begin(const char *name);
 
+/* Sets the gauge adapter_attached, which is all that an adapter without a device needs. */
+void adapter_publish_attached(bool attached);
+
 /* Registers the shared metrics. Devices are named `device_family`:NUMBER. */
 void adapter_attached(const char *device_family);
 

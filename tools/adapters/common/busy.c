@@ -20,10 +20,12 @@ static void fuse(struct busy *busy, double share)
 
     for (size_t index = 1; index < busy->count; index++) {
         const struct busy_block *block = &busy->blocks[index];
+        uint64_t fused_length = block->end_ns - kept->start_ns;
+        uint64_t age = newest_ns - block->end_ns;
 
-        if ((double)(block->end_ns - kept->start_ns) >
-            share * (double)(newest_ns - block->end_ns)) {
-            *++kept = *block;
+        if ((double)fused_length > share * (double)age) {
+            kept++;
+            *kept = *block;
         } else {
             kept->end_ns = block->end_ns;
             kept->busy_ns += block->busy_ns;

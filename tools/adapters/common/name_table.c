@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "common/adapter.h"
-#include "common/names.h"
+#include "libtelemetry/plumbing/hash.h"
 
 static size_t bucket_of(const char *name)
 {
-    return name_hash(name) % NAME_TABLE_BUCKETS;
+    return hash_string(name) % NAME_TABLE_BUCKETS;
 }
 
 const struct name_entry *name_table_find(struct name_table *table, const void *scope,

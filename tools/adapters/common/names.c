@@ -4,20 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* FNV-1a: the same in every process and release, so shortened names compare across runs. */
-uint64_t name_hash(const char *name)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-    for (; *name; name++)
-        hash = (hash ^ (unsigned char)*name) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
-static bool continues_character(char byte)
-{
-    return ((unsigned char)byte & 0xc0U) == 0x80U;
-}
+#include "libtelemetry/plumbing/hash.h"
+#include "libtelemetry/plumbing/utf8.h"
 
 const char *name_fit(const char *name, char shortened[NAME_SIZE])
 {
@@ -25,8 +13,8 @@ const char *name_fit(const char *name, char shortened[NAME_SIZE])
 
     if (strnlen(name, NAME_SIZE) < NAME_SIZE)
         return name;
-    for (int backed = 0; backed < 3 && continues_character(name[kept]); backed++)
+    for (int backed = 0; backed < 3 && utf8_continues(name[kept]); backed++)
         kept--;
-    snprintf(shortened, NAME_SIZE, "%.*s...#%016" PRIx64, kept, name, name_hash(name));
+    snprintf(shortened, NAME_SIZE, "%.*s...#%016" PRIx64, kept, name, hash_string(name));
     return shortened;
 }

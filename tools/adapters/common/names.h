@@ -6,8 +6,6 @@
 
 enum { NAME_SIZE = TELEM_MAX_STRING + 1 };
 
-uint64_t name_hash(const char *name);
-
 /*
  * `name` itself if it fits; else, in `shortened`, its beginning and a hash of the whole, so that
  * names that differ only past the limit stay distinct.

@@ -1,6 +1,7 @@
 #include "common/process.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -30,6 +31,6 @@ void process_watch_forks(void)
 uint32_t process_thread_id(void)
 {
     if (!thread_id)
-        thread_id = (uint32_t)gettid();
+        thread_id = (uint32_t)syscall(SYS_gettid);
     return thread_id;
 }

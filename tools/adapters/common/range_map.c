@@ -16,15 +16,19 @@ static int compare_ranges(const void *left_item, const void *right_item)
 
 bool range_map_put(struct range_map *map, struct range *item)
 {
-    struct range **found;
+    for (;;) {
+        struct range **found = tsearch(item, &map->root, compare_ranges);
 
-    while ((found = tsearch(item, &map->root, compare_ranges)) && *found != item)
+        if (!found) {
+            free(item);
+            adapter_count_errors("no_memory", 1);
+            return false;
+        }
+        if (*found == item)
+            return true;
+        /* The item was not added, since it overlaps this one. */
         free(range_map_take(map, (*found)->first));
-    if (!found) {
-        free(item);
-        adapter_count_errors("no_memory", 1);
     }
-    return found != NULL;
 }
 
 void *range_map_find(struct range_map *map, uint64_t key)

@@ -33,6 +33,20 @@ static void register_device(struct adapter_device *device)
     device->busy_ns = telem_counter_register("device_busy_ns", &options);
 }
 
+static struct adapter_device *add_device(uint32_t number)
+{
+    struct adapter_device *device = adapter_allocate(sizeof(*device));
+
+    if (!device)
+        return NULL;
+    device->older = newest;
+    device->number = number;
+    register_device(device);
+    /* Last: a thread that finds the device must find it whole. */
+    newest = device;
+    return device;
+}
+
 struct adapter_device *adapter_device(uint32_t number)
 {
     struct adapter_device *device = find_device(number);
@@ -41,13 +55,8 @@ struct adapter_device *adapter_device(uint32_t number)
         return device;
     process_lock();
     device = find_device(number);
-    if (!device && (device = adapter_allocate(sizeof(*device)))) {
-        device->older = newest;
-        device->number = number;
-        register_device(device);
-        /* Last: a thread that finds the device must find it whole. */
-        newest = device;
-    }
+    if (!device)
+        device = add_device(number);
     process_unlock();
     return device;
 }
@@ -55,6 +64,12 @@ struct adapter_device *adapter_device(uint32_t number)
 struct origin origin_here(void)
 {
     return (struct origin){telem_span_current(), telem_span_path(), telem_now_ns(),
+                           process_thread_id()};
+}
+
+struct origin origin_with_site(void)
+{
+    return (struct origin){telem_span_current(), telem_site_path(), telem_now_ns(),
                            process_thread_id()};
 }
 

@@ -30,6 +30,9 @@ struct origin {
 /* The calling thread's, now. */
 struct origin origin_here(void);
 
+/* For work that may move bytes: its path has the site too, which a launch need not pay for. */
+struct origin origin_with_site(void);
+
 /* For work whose submission was not seen. */
 extern const struct origin origin_unknown;
 
@@ -47,7 +50,7 @@ void work_set_times(struct work *work, const struct launch_times *times);
 
 enum transfer { TRANSFER_UPLOAD, TRANSFER_DOWNLOAD, TRANSFER_COPY, TRANSFER_FILL };
 
-/* Adds to the transfer's byte counter, inside the spans of `path`. A fill has none. Any thread. */
+/* Adds to the transfer's byte counter, where `path` says. A fill has none. Any thread. */
 void work_count_bytes(enum transfer transfer, uint64_t bytes, uint64_t path);
 
 /*

@@ -4,7 +4,7 @@
 
 #include "common/adapter.h"
 #include "cupti/kernels.h"
-#include "cupti/ledger.h"
+#include "cupti/pending.h"
 #include "cupti/timebase.h"
 
 /* The plain kind of kernel record would make kernels run one at a time. */
@@ -53,19 +53,20 @@ struct head {
     ((struct head){(record)->start, (record)->end, (record)->deviceId, (record)->streamId,         \
                    (record)->correlationId})
 
-/* Takes the work off the ledger, whose lock keeps that from showing before the work's record. */
-static struct work settle(struct head head, struct submission *entry, bool is_kernel,
+/* The work ceases to be pending. The lock keeps that from showing before its record does. */
+static struct work settle(struct head head, struct submission *submission, bool is_kernel,
                           uint64_t now_ns)
 {
-    struct work work = {.origin = entry ? entry->origin : origin_unknown,
+    struct work work = {.origin = submission ? submission->origin : origin_unknown,
                         .device = adapter_device(head.device),
                         .stream = head.stream};
+    bool is_timed = timebase_place(&work, head.start, head.end, now_ns);
+    bool is_awaited = submission && submission->is_awaited;
 
-    if (!timebase_place(&work, head.start, head.end, now_ns) && is_kernel &&
-        (!expects_unfinished || (entry && entry->awaited)))
+    if (!is_timed && (is_awaited || !expects_unfinished))
         adapter_count_errors("untimed_work", 1);
-    if (entry)
-        ledger_recorded(entry, is_kernel, now_ns);
+    if (submission)
+        pending_note_record(submission, is_kernel, now_ns);
     return work;
 }
 
@@ -81,9 +82,10 @@ static void record_kernel(const CUpti_ActivityKernel9 *record, uint64_t now_ns)
         (uint64_t)record->staticSharedMemory + (uint64_t)record->dynamicSharedMemory,
         record->registersPerThread,
     };
-    struct submission *entry = ledger_find(record->correlationId, true);
-    telem_kernel kernel = kernels_find(record->name, entry ? entry->kernel : (telem_kernel){0});
-    struct work work = settle(HEAD(record), entry, true, now_ns);
+    struct submission *submission = pending_find(record->correlationId, true);
+    telem_kernel kernel =
+        kernels_find(record->name, submission ? submission->kernel : (telem_kernel){0});
+    struct work work = settle(HEAD(record), submission, true, now_ns);
 
     if (!kernel.id)
         adapter_count_errors("lost_launches", 1);
@@ -93,7 +95,7 @@ static void record_kernel(const CUpti_ActivityKernel9 *record, uint64_t now_ns)
 static void record_transfer(struct head head, enum transfer transfer, uint64_t bytes,
                             uint64_t now_ns)
 {
-    struct work work = settle(head, ledger_find(head.correlation_id, false), false, now_ns);
+    struct work work = settle(head, pending_find(head.correlation_id, false), false, now_ns);
 
     work_record_transfer(&work, transfer, bytes);
     work_count_bytes(transfer, bytes, work.origin.path);
@@ -174,10 +176,12 @@ void activity_decode(uint8_t *buffer, size_t valid_size)
 
     if (valid_size == 0)
         return;
-    ledger_lock();
+    pending_lock();
+    pending_take_submissions();
     while ((result = cupti.ActivityGetNextRecord(buffer, valid_size, &record)) == CUPTI_SUCCESS)
         decode_record(record, now_ns);
     if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
         adapter_count_errors("unreadable_buffer", 1);
-    ledger_unlock();
+    pending_publish();
+    pending_unlock();
 }

@@ -4,7 +4,11 @@
 
 #include "cupti/library.h"
 
-CUptiResult buffers_register(void);
+/* Each buffer that comes back is given to `decode`. */
+CUptiResult buffers_register(void (*decode)(uint8_t *buffer, size_t valid_size));
+
+/* Undoes what that changed in CUPTI's settings. Nothing may be traced at the time. */
+void buffers_restore_settings(void);
 
 /* The number of the buffer lent last. */
 uint64_t buffers_newest(void);

@@ -3,8 +3,9 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "cupti/flush.h"
+#include "cupti/graphs.h"
 #include "cupti/streams.h"
-#include "cupti/tracing.h"
 
 static uint64_t parameter(const void *parameters, size_t index)
 {
@@ -49,6 +50,41 @@ static struct ends in_2d(const void *parameters)
 static struct ends in_3d(const void *parameters)
 {
     return ENDS_OF(*(const CUDA_MEMCPY3D *const *)parameters);
+}
+
+static bool third_is_zero(const void *parameters)
+{
+    return parameter(parameters, 2) == 0;
+}
+
+static bool fourth_is_zero(const void *parameters)
+{
+    return parameter(parameters, 3) == 0;
+}
+
+static bool fifth_is_zero(const void *parameters)
+{
+    return parameter(parameters, 4) == 0;
+}
+
+/* The driver may skip a copy of memory onto itself. */
+static bool moves_nothing(const void *parameters)
+{
+    return third_is_zero(parameters) || parameter(parameters, 0) == parameter(parameters, 1);
+}
+
+static bool has_no_area(const void *parameters)
+{
+    const CUDA_MEMCPY2D *copy = *(const CUDA_MEMCPY2D *const *)parameters;
+
+    return copy->WidthInBytes == 0 || copy->Height == 0;
+}
+
+static bool has_no_volume(const void *parameters)
+{
+    const CUDA_MEMCPY3D *copy = *(const CUDA_MEMCPY3D *const *)parameters;
+
+    return copy->WidthInBytes == 0 || copy->Height == 0 || copy->Depth == 0;
 }
 
 /* What a call has stored through its first parameter. */
@@ -124,7 +160,7 @@ static void event_recorded_on_context(const struct call *call)
 static void context_ending(const struct call *call)
 {
     (void)call;
-    tracing_flush();
+    flush_finished_work();
 }
 
 static void event_awaited(const struct call *call)
@@ -142,6 +178,24 @@ static void capture_ending(const struct call *call)
     streams_capture_ended(call->stream);
 }
 
+static void instantiated(const struct call *call)
+{
+    graphs_instantiated(result_of(call), parameter(call->parameters, 1));
+}
+
+static void node_switched(const struct call *call)
+{
+    const cuGraphNodeSetEnabled_params *parameters = call->parameters;
+
+    if (!parameters->isEnabled)
+        graphs_node_disabled((uintptr_t)parameters->hGraphExec);
+}
+
+static void graph_ending(const struct call *call)
+{
+    graphs_forget(parameter(call->parameters, 0));
+}
+
 #define PLAIN(call, what) .name = #call, .role = ROLE_##what
 #define STREAMED(call, what) PLAIN(call, what), .stream = offsetof(call##_params, hStream) + 1
 #define FAMILY(prefix, what) .name = prefix "*", .role = ROLE_##what, .stream = ON_UNKNOWN_STREAM
@@ -156,25 +210,29 @@ static const struct call_type types[] = {
     {PLAIN(cuLaunchKernelEx, LAUNCH), .stream = ON_CONFIGURED_STREAM},
     {STREAMED(cuGraphLaunch, GRAPH_LAUNCH)},
 
-    {PLAIN(cuMemcpy, BLOCKING_COPY), .ends = linear},
-    {PLAIN(cuMemcpyHtoD_v2, BLOCKING_COPY), .ends = host_to_device},
-    {PLAIN(cuMemcpyHtoA_v2, BLOCKING_COPY), .ends = host_to_array},
-    {PLAIN(cuMemcpyDtoH_v2, BLOCKING_COPY), .ends = to_host},
-    {PLAIN(cuMemcpyAtoH_v2, BLOCKING_COPY), .ends = to_host},
-    {PLAIN(cuMemcpy2D_v2, BLOCKING_COPY), .ends = in_2d},
-    {PLAIN(cuMemcpy2DUnaligned_v2, BLOCKING_COPY), .ends = in_2d},
-    {PLAIN(cuMemcpy3D_v2, BLOCKING_COPY), .ends = in_3d},
-    {STREAMED(cuMemcpyAsync, TRANSFER), .ends = linear},
-    {STREAMED(cuMemcpyHtoDAsync_v2, TRANSFER), .ends = host_to_device},
-    {STREAMED(cuMemcpyHtoAAsync_v2, TRANSFER), .ends = host_to_array},
-    {STREAMED(cuMemcpyDtoHAsync_v2, TRANSFER), .ends = to_host},
-    {STREAMED(cuMemcpyAtoHAsync_v2, TRANSFER), .ends = to_host},
-    {STREAMED(cuMemcpy2DAsync_v2, TRANSFER), .ends = in_2d},
-    {STREAMED(cuMemcpy3DAsync_v2, TRANSFER), .ends = in_3d},
-    {STREAMED(cuMemcpyDtoDAsync_v2, TRANSFER)},
-    {STREAMED(cuMemcpyPeerAsync, TRANSFER)},
-    {STREAMED(cuMemsetD8Async, TRANSFER)},
-    {STREAMED(cuMemsetD32Async, TRANSFER)},
+    {PLAIN(cuMemcpy, BLOCKING_COPY), .ends = linear, .is_empty = moves_nothing},
+    {PLAIN(cuMemcpyHtoD_v2, BLOCKING_COPY), .ends = host_to_device, .is_empty = third_is_zero},
+    {PLAIN(cuMemcpyHtoA_v2, BLOCKING_COPY), .ends = host_to_array, .is_empty = fourth_is_zero},
+    {PLAIN(cuMemcpyDtoH_v2, BLOCKING_COPY), .ends = to_host, .is_empty = third_is_zero},
+    {PLAIN(cuMemcpyAtoH_v2, BLOCKING_COPY), .ends = to_host, .is_empty = fourth_is_zero},
+    {PLAIN(cuMemcpy2D_v2, BLOCKING_COPY), .ends = in_2d, .is_empty = has_no_area},
+    {PLAIN(cuMemcpy2DUnaligned_v2, BLOCKING_COPY), .ends = in_2d, .is_empty = has_no_area},
+    {PLAIN(cuMemcpy3D_v2, BLOCKING_COPY), .ends = in_3d, .is_empty = has_no_volume},
+    {STREAMED(cuMemcpyAsync, TRANSFER), .ends = linear, .is_empty = moves_nothing},
+    {STREAMED(cuMemcpyHtoDAsync_v2, TRANSFER), .ends = host_to_device, .is_empty = third_is_zero},
+    {STREAMED(cuMemcpyHtoAAsync_v2, TRANSFER), .ends = host_to_array, .is_empty = fourth_is_zero},
+    {STREAMED(cuMemcpyDtoHAsync_v2, TRANSFER), .ends = to_host, .is_empty = third_is_zero},
+    {STREAMED(cuMemcpyAtoHAsync_v2, TRANSFER), .ends = to_host, .is_empty = fourth_is_zero},
+    {STREAMED(cuMemcpy2DAsync_v2, TRANSFER), .ends = in_2d, .is_empty = has_no_area},
+    {STREAMED(cuMemcpy3DAsync_v2, TRANSFER), .ends = in_3d, .is_empty = has_no_volume},
+    {STREAMED(cuMemcpyDtoDAsync_v2, TRANSFER), .is_empty = moves_nothing},
+    {PLAIN(cuMemcpyDtoD_v2, TRANSFER), .is_empty = moves_nothing},
+    {PLAIN(cuMemcpyPeer, TRANSFER), .is_empty = fifth_is_zero},
+    {STREAMED(cuMemcpyPeerAsync, TRANSFER), .is_empty = fifth_is_zero},
+    {PLAIN(cuMemsetD8_v2, TRANSFER), .is_empty = third_is_zero},
+    {PLAIN(cuMemsetD32_v2, TRANSFER), .is_empty = third_is_zero},
+    {STREAMED(cuMemsetD8Async, TRANSFER), .is_empty = third_is_zero},
+    {STREAMED(cuMemsetD32Async, TRANSFER), .is_empty = third_is_zero},
 
     {PLAIN(cuCtxSynchronize, WAIT_DEVICE)},
     {PLAIN(cuCtxSynchronize_v2, WAIT_CONTEXT)},
@@ -209,12 +267,15 @@ static const struct call_type types[] = {
     {STREAMED(cuStreamBeginCapture_v2, NOTE), .succeeded = capture_began},
     {STREAMED(cuStreamBeginCaptureToGraph, NOTE), .succeeded = capture_began},
     {STREAMED(cuStreamEndCapture, NOTE), .entered = capture_ending},
+    {PLAIN(cuGraphNodeSetEnabled, NOTE), .succeeded = node_switched},
+    {PLAIN(cuGraphExecDestroy, NOTE), .entered = graph_ending},
     {PLAIN(cuCtxDestroy_v2, NOTE), .entered = context_ending},
     {PLAIN(cuDevicePrimaryCtxReset_v2, NOTE), .entered = context_ending},
 
     {FAMILY("cuLaunchKernel", LAUNCH)},
     {FAMILY("cuLaunchGrid", LAUNCH)},
     {FAMILY("cuGraphLaunch", GRAPH_LAUNCH)},
+    {FAMILY("cuGraphInstantiate", NOTE), .succeeded = instantiated},
     {FAMILY("cuMemcpy", TRANSFER)},
     {FAMILY("cuMemset", TRANSFER)},
     {FAMILY("cuCtxSynchronize_", WAIT_DEVICE)},

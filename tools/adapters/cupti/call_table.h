@@ -16,7 +16,7 @@ enum role {
     ROLE_POLL_STREAM,
     ROLE_POLL_EVENT,
     ROLE_FREE,
-    ROLE_NOTE, /* only tells something of streams or memory */
+    ROLE_NOTE, /* only tells something of streams, graphs or memory */
 };
 
 struct ends {
@@ -38,6 +38,7 @@ struct call_type {
     enum role role;
     int stream;                                  /* its parameter's offset plus 1, or ON_... */
     struct ends (*ends)(const void *parameters); /* NULL: both are on devices */
+    bool (*is_empty)(const void *parameters);    /* NULL: a transfer moves something */
     void (*succeeded)(const struct call *call);
     void (*entered)(const struct call *call);
 };

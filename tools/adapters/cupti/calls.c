@@ -1,16 +1,18 @@
 #include "cupti/calls.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/adapter.h"
 #include "common/process.h"
 #include "cupti/buffers.h"
 #include "cupti/call_table.h"
+#include "cupti/flush.h"
+#include "cupti/graphs.h"
 #include "cupti/kernels.h"
 #include "cupti/submissions.h"
 #include "cupti/subscription.h"
-#include "cupti/tracing.h"
 
 static struct known_call {
     const struct call_type *type;
@@ -24,7 +26,6 @@ static _Atomic unsigned subscription;
 struct caller {
     unsigned subscription;
     unsigned depth;
-    bool ignoring;
     bool has_submitted;
     CUcontext context;
     uint32_t context_id;
@@ -40,24 +41,33 @@ struct caller {
 
 static _Thread_local struct caller thread_caller;
 
-void calls_ignore(bool ignoring)
+static void learn_calls(void)
 {
-    thread_caller.ignoring = ignoring;
+    for (CUpti_CallbackId id = 1; id < CALL_IDS; id++) {
+        const char *name = NULL;
+        CUptiResult result = cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
+
+        if (result != CUPTI_SUCCESS || !name)
+            continue;
+        known_calls[id].type = call_type_named(name);
+        known_calls[id].per_thread = strstr(name, "_pt") != NULL;
+    }
 }
 
 void calls_enable(void)
 {
-    bool first = subscription++ == 0;
-
+    if (subscription == 0)
+        learn_calls();
+    subscription++;
     for (CUpti_CallbackId id = 1; id < CALL_IDS; id++) {
-        const char *name = NULL;
+        const struct call_type *type = known_calls[id].type;
 
-        if (first &&
-            cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS && name)
-            known_calls[id] = (struct known_call){call_type_named(name), strstr(name, "_pt")};
-        if (known_calls[id].type &&
-            subscription_enable(CUPTI_CB_DOMAIN_DRIVER_API, id) != CUPTI_SUCCESS &&
-            known_calls[id].type->stream != ON_UNKNOWN_STREAM)
+        if (!type)
+            continue;
+
+        CUptiResult result = subscription_enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
+
+        if (result != CUPTI_SUCCESS && type->stream != ON_UNKNOWN_STREAM)
             adapter_count_errors("activity_refused", 1);
     }
     subscription_enable(CUPTI_CB_DOMAIN_RUNTIME_API,
@@ -88,27 +98,41 @@ static uint64_t stream_of(const struct known_call *known, const struct call *cal
     }
     if (stream == CU_STREAM_PER_THREAD || (!stream && known->per_thread))
         return STREAM_PER_THREAD | process_thread_id();
-    return stream && stream != CU_STREAM_LEGACY ? (uintptr_t)stream : STREAM_LEGACY | call->device;
+    if (!stream || stream == CU_STREAM_LEGACY)
+        return STREAM_LEGACY | call->device;
+    return (uintptr_t)stream;
+}
+
+static telem_kernel kernel_of(enum submission_kind kind, const CUpti_CallbackData *data)
+{
+    const char *symbol = "(graph)";
+
+    /* Without a context, CUPTI may leave a stale pointer there. */
+    if (kind == SUBMITTED_KERNEL)
+        symbol = data->context ? data->symbolName : NULL;
+    return kernels_find(symbol, (telem_kernel){0});
 }
 
 /* Before the driver has the call, since another thread's flush may bring its record at once. */
-static void submit(struct caller *caller, enum submission_kind kind, const CUpti_CallbackData *data)
+static void submit(struct caller *caller, enum submission_kind kind, uint32_t records_owed,
+                   const CUpti_CallbackData *data)
 {
     struct submission *note = caller->device ? submissions_new() : NULL;
 
     if (!note)
         return;
-    note->origin = origin_here();
+    note->origin = kind == SUBMITTED_KERNEL ? origin_here() : origin_with_site();
     note->device = caller->device;
     note->stream = caller->call.stream;
     note->first_buffer = buffers_first_open();
     note->correlation_id = data->correlationId;
+    note->entered = streams_moment();
+    note->records_owed = records_owed;
     note->kind = kind;
-    atomic_store_explicit(&note->accepted, 0, memory_order_relaxed);
+    atomic_store_explicit(&note->accepted, SUBMISSION_IN_CALL, memory_order_relaxed);
     note->kernel = (telem_kernel){0};
     if (kind != SUBMITTED_TRANSFER) {
-        note->kernel =
-            kernels_find(kind == SUBMITTED_GRAPH ? "(graph)" : data->symbolName, note->kernel);
+        note->kernel = kernel_of(kind, data);
         telem_kernel_submitted(note->kernel);
         telem_gauge_add(note->device->in_flight, 1);
     }
@@ -120,7 +144,7 @@ static void submit(struct caller *caller, enum submission_kind kind, const CUpti
 static void begin_wait(struct caller *caller, struct cover cover)
 {
     caller->cover = cover;
-    caller->wait = telem_span_begin(adapter_metrics.sync);
+    caller->wait = telem_wait_begin(adapter_metrics.sync);
 }
 
 static void begin_device_wait(struct caller *caller, uint32_t device)
@@ -134,11 +158,18 @@ static void enter_transfer(struct caller *caller, const struct call_type *type,
     const struct call *call = &caller->call;
     bool blocking = type->role == ROLE_BLOCKING_COPY;
     struct ends ends = {0};
+    bool is_empty = type->is_empty && call->parameters && type->is_empty(call->parameters);
 
-    submit(caller, SUBMITTED_TRANSFER, data);
     if (type->ends && call->parameters)
         ends = type->ends(call->parameters);
-    caller->covers_itself = blocking ? ends.from || ends.to : ends.to == PLACE_PAGEABLE;
+
+    bool is_within_host = ends.from != PLACE_DEVICE && ends.to != PLACE_DEVICE;
+
+    submit(caller, SUBMITTED_TRANSFER, is_empty || is_within_host ? 0 : 1, data);
+    if (blocking)
+        caller->covers_itself = ends.from != PLACE_DEVICE || ends.to != PLACE_DEVICE;
+    else
+        caller->covers_itself = ends.to == PLACE_PAGEABLE;
     if (caller->covers_itself)
         begin_wait(caller, streams_cover(call->stream, call->device));
     else if (ends.from == PLACE_PAGEABLE) /* it may wait for the stream, but need not */
@@ -167,8 +198,11 @@ static void enter(struct caller *caller, const struct known_call *known,
         return;
     switch (type->role) {
     case ROLE_LAUNCH:
+        submit(caller, SUBMITTED_KERNEL, 1, data);
+        break;
     case ROLE_GRAPH_LAUNCH:
-        submit(caller, type->role == ROLE_LAUNCH ? SUBMITTED_KERNEL : SUBMITTED_GRAPH, data);
+        submit(caller, SUBMITTED_GRAPH, graphs_records_owed(first_parameter ? *first_parameter : 0),
+               data);
         break;
     case ROLE_TRANSFER:
     case ROLE_BLOCKING_COPY:
@@ -216,20 +250,39 @@ static void cover_poll(struct caller *caller, enum role role)
         caller->cover = streams_cover_of_event(*(const uint64_t *)call->parameters, call->device);
 }
 
-static void leave(struct caller *caller, const struct call_type *type, bool succeeded)
+static void end_submission(struct caller *caller, bool succeeded)
 {
     struct submission *note = caller->submission;
+    uint64_t moment;
 
-    if (note) {
-        uint64_t moment = caller->covers_itself ? caller->cover.before - 1 : streams_moment();
+    if (!succeeded)
+        moment = SUBMISSION_REFUSED;
+    else if (caller->covers_itself)
+        moment = caller->cover.before - 1;
+    else
+        moment = streams_moment();
+    atomic_store_explicit(&note->accepted, moment, memory_order_relaxed);
+    if (note->kind == SUBMITTED_TRANSFER)
+        return;
+    if (succeeded)
+        caller->last_accepted = note->kernel;
+    else
+        telem_kernel_submitted(caller->last_accepted);
+}
 
-        atomic_store_explicit(&note->accepted, succeeded ? moment : SUBMISSION_REFUSED,
-                              memory_order_relaxed);
-        if (note->kind != SUBMITTED_TRANSFER && succeeded)
-            caller->last_accepted = note->kernel;
-        else if (note->kind != SUBMITTED_TRANSFER)
-            telem_kernel_submitted(caller->last_accepted);
-    }
+static enum wait wait_of(enum role role)
+{
+    if (role == ROLE_POLL_STREAM || role == ROLE_POLL_EVENT)
+        return WAIT_POLL;
+    if (role == ROLE_WAIT_DEVICE || role == ROLE_WAIT_CONTEXT)
+        return WAIT_DEVICE;
+    return WAIT_PART;
+}
+
+static void leave(struct caller *caller, const struct call_type *type, bool succeeded)
+{
+    if (caller->submission)
+        end_submission(caller, succeeded);
     adapter_end_call(&caller->wait, succeeded);
     if (!succeeded)
         return;
@@ -237,7 +290,7 @@ static void leave(struct caller *caller, const struct call_type *type, bool succ
         type->succeeded(&caller->call);
     cover_poll(caller, type->role);
     if (caller->cover.before)
-        tracing_hand_over(&caller->cover);
+        flush_after_wait(wait_of(type->role), &caller->cover);
 }
 
 static void observe_driver(struct caller *caller, const struct known_call *known,
@@ -249,11 +302,25 @@ static void observe_driver(struct caller *caller, const struct known_call *known
         telem_span_cancel(&caller->wait);
     }
     if (data->callbackSite == CUPTI_API_ENTER) {
-        if (caller->depth++ == 0)
+        caller->depth++;
+        if (caller->depth == 1)
             enter(caller, known, data);
-    } else if (caller->depth > 0 && --caller->depth == 0) {
-        leave(caller, known->type, *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS);
+    } else if (caller->depth > 0) {
+        const CUresult *result = data->functionReturnValue;
+
+        caller->depth--;
+        if (caller->depth == 0)
+            leave(caller, known->type, *result == CUDA_SUCCESS);
     }
+}
+
+/* CUPTI has shut itself down. */
+static void cupti_has_failed(const char *message)
+{
+    flush_disable();
+    telem_gauge_set(adapter_incomplete("cupti_failed"), 1);
+    fprintf(stderr, "telem: the cuda adapter records no more, since CUPTI has failed: %s\n",
+            message ? message : "it gives no cause");
 }
 
 void calls_observe(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -266,11 +333,13 @@ void calls_observe(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId 
     /* Or the compiler would look the thread's variable up again at each use. */
     __asm__("" : "+r"(caller));
     if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
-        tracing_failed(((const CUpti_StateData *)data)->notification.message);
-    else if (caller->ignoring)
+        cupti_has_failed(((const CUpti_StateData *)data)->notification.message);
+    else if (flush_runs_on_this_thread())
         return;
     else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CALL_IDS && known_calls[id].type)
         observe_driver(caller, &known_calls[id], call);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        graphs_observe(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && call->callbackSite == CUPTI_API_ENTER)
-        tracing_flush(); /* cudaDeviceReset() destroys the context, and with it kernels' times */
+        flush_finished_work(); /* cudaDeviceReset() destroys the context, with kernels' times */
 }

@@ -16,7 +16,4 @@ void calls_observe(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId 
 
 void calls_enable(void);
 
-/* While this thread flushes, driver calls on it are CUPTI's own. */
-void calls_ignore(bool ignoring);
-
 #endif

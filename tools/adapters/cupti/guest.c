@@ -25,12 +25,11 @@ static struct {
     bool kinds[KIND_LIMIT];
 } held;
 
-/* Takes the lock. */
+/* Needs the lock. */
 static void step_aside(void)
 {
     static bool explained;
 
-    pthread_mutex_lock(&lock);
     called_lately = true;
     if (aside)
         return;
@@ -54,13 +53,15 @@ static CUptiResult unlock(CUptiResult result)
 
 static CUptiResult subscribed(CUptiResult result)
 {
-    held.subscriptions += result == CUPTI_SUCCESS;
+    if (result == CUPTI_SUCCESS)
+        held.subscriptions++;
     return unlock(result);
 }
 
 static CUptiResult subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
                              void *context)
 {
+    pthread_mutex_lock(&lock);
     step_aside();
     return subscribed(subscription_add_guest(handle, callback, context));
 }
@@ -68,6 +69,7 @@ static CUptiResult subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc 
 static CUptiResult subscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
                                 void *context, void *parameters)
 {
+    pthread_mutex_lock(&lock);
     step_aside();
     return subscribed(cupti.Subscribe_v2(handle, callback, context, parameters));
 }
@@ -75,6 +77,7 @@ static CUptiResult subscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFu
 /* For a period at least. Without the lock, for calls that may wait for the guest's callbacks. */
 static void step_aside_for_a_while(void)
 {
+    pthread_mutex_lock(&lock);
     step_aside();
     pthread_mutex_unlock(&lock);
 }
@@ -111,13 +114,15 @@ static CUptiResult unsubscribe(CUpti_SubscriberHandle handle)
 {
     CUptiResult result;
 
+    pthread_mutex_lock(&lock);
     step_aside();
     subscription_forget_guest();
     pthread_mutex_unlock(&lock);
     result = cupti.Unsubscribe(handle);
     pthread_mutex_lock(&lock);
     called_lately = true;
-    held.subscriptions -= result == CUPTI_SUCCESS && held.subscriptions;
+    if (result == CUPTI_SUCCESS && held.subscriptions > 0)
+        held.subscriptions--;
     return unlock(result);
 }
 
@@ -125,6 +130,7 @@ static CUptiResult finalize(void)
 {
     CUptiResult result;
 
+    pthread_mutex_lock(&lock);
     step_aside();
     held.starting = true;
     subscription_forget_guest();
@@ -143,6 +149,7 @@ static CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc request,
 {
     if (!request || !complete)
         return CUPTI_ERROR_INVALID_PARAMETER;
+    pthread_mutex_lock(&lock);
     step_aside();
     held.starting = true;
     return unlock(buffers_register_guest(request, complete));
@@ -152,6 +159,7 @@ static CUptiResult register_clock(CUpti_TimestampCallbackFunc clock)
 {
     CUptiResult result;
 
+    pthread_mutex_lock(&lock);
     step_aside();
     result = cupti.ActivityRegisterTimestampCallback(clock);
     if (result == CUPTI_SUCCESS)
@@ -161,22 +169,26 @@ static CUptiResult register_clock(CUpti_TimestampCallbackFunc clock)
 
 static CUptiResult switched(CUpti_ActivityKind kind, bool on, CUptiResult result)
 {
-    if (result == CUPTI_SUCCESS) {
-        held.kinds[(unsigned)kind % KIND_LIMIT] = on;
-        held.starting &= on;
-        held.traced |= !on;
+    if (result != CUPTI_SUCCESS)
+        return unlock(result);
+    held.kinds[(unsigned)kind % KIND_LIMIT] = on;
+    if (!on) {
+        held.starting = false;
+        held.traced = true;
     }
     return unlock(result);
 }
 
 static CUptiResult enable(CUpti_ActivityKind kind)
 {
+    pthread_mutex_lock(&lock);
     step_aside();
     return switched(kind, true, cupti.ActivityEnable(kind));
 }
 
 static CUptiResult disable(CUpti_ActivityKind kind)
 {
+    pthread_mutex_lock(&lock);
     step_aside();
     return switched(kind, false, cupti.ActivityDisable(kind));
 }

@@ -3,11 +3,14 @@
  *
  * CUPTI reports twice. calls.c hears of each driver call on the program's thread, and notes where
  * work was submitted. The work's record comes later, in a buffer, and activity.c puts it into the
- * figures. ledger.c joins the two, and tracing.c decides when to ask for the buffers.
+ * figures. pending.c joins the two and finds what is late or lost, and flush.c asks for the
+ * buffers.
  */
 #include <pthread.h>
 
 #include "common/adapter.h"
+#include "cupti/collector.h"
+#include "cupti/flush.h"
 #include "cupti/guest.h"
 #include "cupti/submissions.h"
 #include "cupti/tracing.h"
@@ -41,7 +44,8 @@ static void attach(void)
     }
     /* No record can come before this: the driver has not finished initialising. */
     adapter_attached("cuda");
-    tracing_start_collecting();
+    flush_init();
+    collector_start();
     guest_watch();
 }
 

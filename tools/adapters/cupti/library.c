@@ -74,7 +74,7 @@ static void *open_major(const struct hints *hints, long major)
 }
 
 /* Two copies of CUPTI would contend for the driver, so one that the process has comes first. */
-static void *open_any(void)
+static void *open_any(long newest_major)
 {
     static struct hints hints;
     const char *chosen = getenv("TELEM_CUPTI");
@@ -87,8 +87,8 @@ static void *open_any(void)
         return dlopen(hints.loaded, RTLD_NOW);
     if (chosen && *chosen)
         return dlopen(chosen, RTLD_NOW);
-    handle = hints.major ? open_major(&hints, hints.major) : NULL;
-    for (long major = NEWEST_MAJOR; !handle && major >= OLDEST_MAJOR; major--)
+    handle = hints.major && hints.major <= newest_major ? open_major(&hints, hints.major) : NULL;
+    for (long major = newest_major; !handle && major >= OLDEST_MAJOR; major--)
         handle = open_major(&hints, major);
     return handle;
 }
@@ -107,12 +107,60 @@ static const char *bind_calls(void *handle)
     return missing;
 }
 
+/* The newest release of CUDA that the process's driver serves; 0 if it has none. */
+static long driver_major(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    __typeof__(cuDriverGetVersion) *get_version = NULL;
+    int version = 0;
+
+    if (driver)
+        get_version = (__typeof__(get_version))dlsym(driver, "cuDriverGetVersion");
+    /* This call needs no cuInit(), which has not returned yet. */
+    if (!get_version || get_version(&version) != CUDA_SUCCESS)
+        return 0;
+    return version / 1000;
+}
+
+/* The N of its soname, libcupti.so.N; 0 if it is linked into something else. */
+static long major_of(const struct link_map *library)
+{
+    const char *strings = NULL;
+    const Elf64_Dyn *soname = NULL;
+
+    for (const Elf64_Dyn *entry = library->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB)
+            strings = (const char *)entry->d_un.d_ptr;
+        else if (entry->d_tag == DT_SONAME)
+            soname = entry;
+    }
+    if (!strings || !soname)
+        return 0;
+
+    const char *name = strings + soname->d_un.d_val;
+    const char *suffix = strstr(name, ".so.");
+
+    if (!suffix || strncmp(name, "libcupti", strlen("libcupti")) != 0)
+        return 0;
+    return strtol(suffix + strlen(".so."), NULL, 10);
+}
+
 bool library_load(void)
 {
-    void *handle = open_any();
+    long served = driver_major();
     const char *missing;
     uint32_t version = 0;
     Dl_info found = {.dli_fname = "the library"};
+    void *library = NULL;
+
+    if (served < OLDEST_MAJOR) {
+        adapter_refused(
+            "the process has no NVIDIA driver for CUDA 12 or later; upgrade the driver, "
+            "or leave cuda out of --adapters");
+        return false;
+    }
+
+    void *handle = open_any(served < NEWEST_MAJOR ? served : NEWEST_MAJOR);
 
     if (!handle) {
         adapter_refused("found no CUPTI (%s); install the one of the program's CUDA release, from "
@@ -121,11 +169,19 @@ bool library_load(void)
         return false;
     }
     missing = bind_calls(handle);
-    if (cupti.GetVersion) {
-        dladdr((void *)cupti.GetVersion, &found);
-        cupti.GetVersion(&version);
-    }
+    if (cupti.GetVersion)
+        dladdr1((void *)cupti.GetVersion, &found, &library, RTLD_DL_LINKMAP);
     cupti.path = found.dli_fname;
+    /* Before any call: a CUPTI that cannot initialise may overflow the stack, as 13.2 does. */
+    if (library && major_of(library) > served) {
+        adapter_refused(
+            "%s is for CUDA %ld, and the driver serves only %ld; upgrade the driver, or "
+            "name an older CUPTI in TELEM_CUPTI",
+            cupti.path, major_of(library), served);
+        return false;
+    }
+    if (cupti.GetVersion)
+        cupti.GetVersion(&version);
     if (version >= TOO_NEW_VERSION)
         adapter_refused("%s is the CUPTI of CUDA %u, which is too new for this adapter; upgrade "
                         "libtelemetry",

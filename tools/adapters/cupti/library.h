@@ -10,6 +10,7 @@
     X(ActivityDisable)                                                                             \
     X(ActivityEnable)                                                                              \
     X(ActivityFlushAll)                                                                            \
+    X(ActivityGetAttribute)                                                                        \
     X(ActivityGetNextRecord)                                                                       \
     X(ActivityGetNumDroppedRecords)                                                                \
     X(ActivityRegisterCallbacks)                                                                   \

@@ -77,7 +77,9 @@ enum place memory_place(CUmemorytype type, uint64_t address)
     place = find(&places, address, PLACE_PAGEABLE);
     if (type == CU_MEMORYTYPE_HOST)
         return place == PLACE_PAGEABLE ? PLACE_PAGEABLE : PLACE_PINNED;
-    return place != PLACE_PAGEABLE || host_can_read(address) ? place : PLACE_DEVICE;
+    if (place == PLACE_PAGEABLE && !host_can_read(address))
+        return PLACE_DEVICE;
+    return place;
 }
 
 void memory_pinned(uint64_t address, uint64_t bytes)
@@ -120,13 +122,17 @@ void memory_mapped(const cuMemMap_params *call)
 /* One call may undo several mappings that lie side by side. */
 void memory_unmapped(const cuMemUnmap_params *call)
 {
-    struct block *mapping;
+    uint64_t address = call->ptr;
 
-    for (uint64_t address = call->ptr;
-         address < call->ptr + call->size && (mapping = take(&mappings, address)); free(mapping)) {
+    while (address < call->ptr + call->size) {
+        struct block *mapping = take(&mappings, address);
+
+        if (!mapping)
+            break;
         memory_freed(address);
         if (mapping->value != NO_DEVICE)
             adapter_memory_free((uint32_t)mapping->value, mapping->range.first, TELEM_UNKNOWN);
         address = mapping->range.last + 1;
+        free(mapping);
     }
 }

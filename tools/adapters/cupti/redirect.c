@@ -11,6 +11,11 @@ struct request {
     size_t count;
 };
 
+struct symbol_change {
+    const Elf64_Sym *symbol;
+    uintptr_t to;
+};
+
 static uintptr_t page_of(uintptr_t address)
 {
     return address & -(uintptr_t)getpagesize();
@@ -49,11 +54,10 @@ static void overwrite(const struct dl_phdr_info *object, uintptr_t address, uint
 
 static int change_symbols(struct dl_phdr_info *object, size_t size, void *context)
 {
-    const Elf64_Sym *symbol = ((void **)context)[0];
-    uintptr_t to = (uintptr_t)((void **)context)[1];
+    const struct symbol_change *change = context;
 
     (void)size;
-    overwrite(object, (uintptr_t)&symbol->st_value, to - object->dlpi_addr);
+    overwrite(object, (uintptr_t)&change->symbol->st_value, change->to - object->dlpi_addr);
     return 0;
 }
 
@@ -104,15 +108,32 @@ static int change_slots(struct dl_phdr_info *object, size_t size, void *context)
     return 0;
 }
 
+/* The library's own entry for the function, or NULL. */
+static const Elf64_Sym *symbol_of(const struct redirection *redirection)
+{
+    void *symbol = NULL;
+    Dl_info found;
+
+    if (!redirection->from)
+        return NULL;
+    if (!dladdr1(redirection->from, &found, &symbol, RTLD_DL_SYMENT) || !symbol)
+        return NULL;
+    return strcmp(found.dli_sname, redirection->name) == 0 ? symbol : NULL;
+}
+
 void redirect(const struct redirection *list, size_t count)
 {
     for (size_t index = 0; index < count; index++) {
-        void *change[] = {NULL, list[index].to};
-        Dl_info found;
+        struct symbol_change change = {symbol_of(&list[index]), (uintptr_t)list[index].to};
 
-        if (list[index].from && dladdr1(list[index].from, &found, &change[0], RTLD_DL_SYMENT) &&
-            change[0] && strcmp(found.dli_sname, list[index].name) == 0)
-            dl_iterate_phdr(change_symbols, change);
+        if (change.symbol)
+            dl_iterate_phdr(change_symbols, &change);
     }
+    /*
+     * dladdr() waits for any dlopen() under way, whose object must not have a page made read-only
+     * while it is being relocated. One that is loaded later finds the new symbols, and is left
+     * alone.
+     */
+    dladdr(list[0].from, &(Dl_info){0});
     dl_iterate_phdr(change_slots, &(struct request){list, count});
 }

@@ -82,11 +82,17 @@ bool streams_covers(const struct cover *cover, uint64_t stream, uint32_t device,
         return false;
     if (stream == cover->stream)
         return true;
-    if (device != cover->device || !(either & (STREAM_ANY | STREAM_LEGACY)))
+    if (device != cover->device)
         return false;
+    if (either & STREAM_ANY)
+        return true;
+    if (!(either & STREAM_LEGACY))
+        return false;
+
     /* The legacy stream and the streams that block wait for each other. */
-    return (either & STREAM_ANY) ||
-           !look_up_locking(stream & STREAM_LEGACY ? cover->stream : stream).non_blocking;
+    uint64_t other = stream & STREAM_LEGACY ? cover->stream : stream;
+
+    return !look_up_locking(other).non_blocking;
 }
 
 static bool is_captured(const struct handle *handle)
@@ -154,30 +160,33 @@ void streams_event_awaited(uint64_t event, uint64_t stream, uint32_t device)
     process_unlock();
 }
 
-static void set_capture(uint64_t stream, uint64_t began)
+void streams_capture_began(uint64_t stream)
+{
+    uint64_t began = ++moment;
+    struct handle handle;
+
+    process_lock();
+    handle = look_up(stream);
+    handle.capture_origin = stream;
+    handle.capture_moment = began;
+    captures++;
+    store(stream, handle);
+    process_unlock();
+}
+
+void streams_capture_ended(uint64_t stream)
 {
     struct handle handle;
 
     process_lock();
     handle = look_up(stream);
     /* Only the stream that began a capture can end it. */
-    if (began || (handle.capture_origin == stream && is_captured(&handle))) {
-        captures += began ? 1 : -1U;
-        handle.capture_origin = stream;
-        handle.capture_moment = began;
+    if (handle.capture_origin == stream && is_captured(&handle)) {
+        handle.capture_moment = 0;
+        captures--;
         store(stream, handle);
     }
     process_unlock();
-}
-
-void streams_capture_began(uint64_t stream)
-{
-    set_capture(stream, ++moment);
-}
-
-void streams_capture_ended(uint64_t stream)
-{
-    set_capture(stream, 0);
 }
 
 void streams_forget(uint64_t stream_or_event)

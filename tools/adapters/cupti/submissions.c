@@ -36,22 +36,39 @@ void submissions_init(void)
     pthread_key_create(&stock_key, give_up);
 }
 
+static struct stock *free_stock(void)
+{
+    for (struct stock *stock = newest_stock; stock; stock = stock->older)
+        if (!stock->taken)
+            return stock;
+    return NULL;
+}
+
+static struct stock *add_stock(void)
+{
+    struct stock *stock = adapter_allocate(sizeof(*stock));
+
+    if (stock) {
+        stock->older = newest_stock;
+        newest_stock = stock;
+    }
+    return stock;
+}
+
 static struct stock *find_stock(void)
 {
     struct stock *stock;
 
     process_lock();
-    for (stock = newest_stock; stock && stock->taken;)
-        stock = stock->older;
-    if (!stock && (stock = adapter_allocate(sizeof(*stock)))) {
-        stock->older = newest_stock;
-        newest_stock = stock;
-    }
+    stock = free_stock();
+    if (!stock)
+        stock = add_stock();
     if (stock)
         stock->taken = true;
     process_unlock();
     pthread_setspecific(stock_key, stock);
-    return own_stock = stock;
+    own_stock = stock;
+    return stock;
 }
 
 static struct submission *refill(struct stock *stock)
@@ -73,7 +90,11 @@ static struct submission *refill(struct stock *stock)
 struct submission *submissions_new(void)
 {
     struct stock *stock = own_stock ? own_stock : find_stock();
-    struct submission *note = !stock ? NULL : stock->at_hand ? stock->at_hand : refill(stock);
+
+    if (!stock)
+        return NULL;
+
+    struct submission *note = stock->at_hand ? stock->at_hand : refill(stock);
 
     if (note)
         stock->at_hand = note->next;

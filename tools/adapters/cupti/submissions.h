@@ -9,30 +9,33 @@
 
 #include "common/work.h"
 
-/* A kernel has one record. The others have any number, or none. */
+/* A kernel has one record. The others may have more than they owe. */
 enum submission_kind { SUBMITTED_KERNEL, SUBMITTED_GRAPH, SUBMITTED_TRANSFER };
 
+#define SUBMISSION_IN_CALL 0
 #define SUBMISSION_REFUSED UINT64_MAX
 
 struct submission {
-    struct submission *next; /* on the stack, in a stock, or in the ledger's bucket */
+    struct submission *next; /* on the stack, in a stock, or in a bucket of pending.c */
     struct stock *stock;
     struct origin origin;
     struct adapter_device *device;
     uint64_t stream;
     uint64_t first_buffer;
-    _Atomic uint64_t accepted; /* 0 during the call; then the moment, or SUBMISSION_REFUSED */
+    uint64_t entered;          /* the moment at which the call began */
+    _Atomic uint64_t accepted; /* the moment, or SUBMISSION_IN_CALL or SUBMISSION_REFUSED */
     uint32_t correlation_id;
+    uint32_t records_owed; /* if they never come, the work is lost */
     enum submission_kind kind;
     telem_kernel kernel; /* as the call named it; zero for a transfer */
 
-    /* The ledger's. */
+    /* Kept by pending.c. */
     TAILQ_ENTRY(submission) link;
     uint64_t last_buffer;
-    uint64_t since_round;
-    uint64_t since_ns;
-    bool seen;
-    bool awaited;
+    uint64_t flushes_at_end;
+    uint64_t ended_ns; /* when a wait or a record showed that it had ended */
+    bool is_finished;  /* no longer in flight */
+    bool is_awaited;
 };
 
 void submissions_init(void);

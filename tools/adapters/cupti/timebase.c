@@ -1,24 +1,24 @@
 #include "cupti/timebase.h"
 
-#include "cupti/ledger.h"
 #include "cupti/library.h"
+#include "cupti/pending.h"
 
 enum { TOLERANCE_NS = 20000, TRIES = 3, RATE_BASE_NS = 50000000, MOST_ERROR_NS = 1000000000 };
 
-struct reading {
+struct clock_pair {
     uint64_t cupti;
     uint64_t host_ns;
     uint64_t error_ns;
 };
 
-/* Under the ledger's lock. */
-static struct reading anchor;
-static struct reading replaced_at; /* zero while CUPTI has its own clock */
+/* Under pending_lock(). */
+static struct clock_pair anchor;
+static struct clock_pair replaced_at; /* zero while CUPTI has its own clock */
 static double ns_per_tick = 1;
 
-static struct reading read_clocks(void)
+static struct clock_pair read_clocks(void)
 {
-    struct reading best = {.error_ns = UINT64_MAX};
+    struct clock_pair best = {.error_ns = UINT64_MAX};
 
     for (int try = 0; try < TRIES && best.error_ns > TOLERANCE_NS / 20; try++) {
         uint64_t before_ns = telem_now_ns();
@@ -27,14 +27,20 @@ static struct reading read_clocks(void)
         uint64_t error_ns = (telem_now_ns() - before_ns) / 2;
 
         if (result == CUPTI_SUCCESS && error_ns < best.error_ns)
-            best = (struct reading){time, before_ns + error_ns, error_ns};
+            best = (struct clock_pair){time, before_ns + error_ns, error_ns};
     }
     return best;
 }
 
 static uint64_t scaled(uint64_t ticks)
 {
-    return replaced_at.cupti ? (uint64_t)(int64_t)((double)(int64_t)ticks * ns_per_tick) : ticks;
+    if (!replaced_at.cupti)
+        return ticks;
+
+    /* A time before the anchor is a negative number of ticks. */
+    double ns = (double)(int64_t)ticks * ns_per_tick;
+
+    return (uint64_t)(int64_t)ns;
 }
 
 uint64_t timebase_on_host(uint64_t time)
@@ -42,40 +48,41 @@ uint64_t timebase_on_host(uint64_t time)
     return anchor.host_ns + scaled(time - anchor.cupti);
 }
 
-static void follow(struct reading now)
+static void follow(struct clock_pair now)
 {
-    uint64_t allowed_ns = TOLERANCE_NS + now.error_ns;
+    int64_t allowed_ns = TOLERANCE_NS + (int64_t)now.error_ns;
+    int64_t drift_ns = (int64_t)(timebase_on_host(now.cupti) - now.host_ns);
 
-    if (timebase_on_host(now.cupti) - now.host_ns + allowed_ns <= 2 * allowed_ns)
+    if (drift_ns >= -allowed_ns && drift_ns <= allowed_ns)
         return;
     if (replaced_at.cupti && now.host_ns - replaced_at.host_ns > RATE_BASE_NS) {
         ns_per_tick = (double)(now.host_ns - replaced_at.host_ns) /
                       (double)(int64_t)(now.cupti - replaced_at.cupti);
         /* No clock ticks like that: cuptiFinalize() has brought CUPTI's own back. */
         if (!(ns_per_tick > 1e-2 && ns_per_tick < 1e6))
-            replaced_at = (struct reading){0};
+            replaced_at = (struct clock_pair){0};
     }
     anchor = now;
 }
 
 void timebase_follow(void)
 {
-    struct reading now = read_clocks();
+    struct clock_pair now = read_clocks();
 
     if (!now.cupti)
         return;
-    ledger_lock();
+    pending_lock();
     follow(now);
-    ledger_unlock();
+    pending_unlock();
 }
 
 void timebase_replaced(void)
 {
-    struct reading now = read_clocks();
+    struct clock_pair now = read_clocks();
 
-    ledger_lock();
+    pending_lock();
     replaced_at = now;
-    ledger_unlock();
+    pending_unlock();
 }
 
 bool timebase_place(struct work *work, uint64_t start, uint64_t end, uint64_t now_ns)

@@ -8,13 +8,13 @@
 
 #include "common/work.h"
 
-/* Compares the clocks. This and the next call CUPTI, and then take the ledger's lock. */
+/* Compares the clocks. This and the next call CUPTI, and then take pending_lock(). */
 void timebase_follow(void);
 
 /* A guest has given CUPTI a clock. */
 void timebase_replaced(void);
 
-/* This and the next need the ledger's lock. */
+/* This and the next need pending_lock(). */
 uint64_t timebase_on_host(uint64_t time);
 
 /* Leaves the work untimed, and is false, if the times cannot be true. */

@@ -6,8 +6,9 @@
 #include "common/adapter.h"
 #include "common/name_table.h"
 #include "common/process.h"
+#include "libtelemetry/plumbing/utf8.h"
 
-enum { MAX_UTF8_BYTES = 4, REPLACEMENT_CHARACTER = 0xfffd };
+enum { REPLACEMENT_CHARACTER = 0xfffd };
 
 static struct name_table interned;
 
@@ -19,21 +20,14 @@ struct message message_from_narrow(const char *text)
 /* The C library's conversions follow the program's locale, which is often plain ASCII. */
 static char *append_utf8(char *out, uint32_t character)
 {
-    static const unsigned char leads[MAX_UTF8_BYTES] = {0x00, 0xc0, 0xe0, 0xf0};
-    unsigned following;
-
     if (character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
         character = REPLACEMENT_CHARACTER;
-    following = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    *out++ = (char)(leads[following] | character >> 6 * following);
-    while (following--)
-        *out++ = (char)(0x80U | (character >> 6 * following & 0x3fU));
-    return out;
+    return utf8_encode(out, character);
 }
 
 struct message message_from_wide(const wchar_t *text)
 {
-    char *converted = text ? adapter_allocate(wcslen(text) * MAX_UTF8_BYTES + 1) : NULL;
+    char *converted = text ? adapter_allocate(wcslen(text) * UTF8_MOST_BYTES + 1) : NULL;
     char *out = converted;
 
     if (!converted)

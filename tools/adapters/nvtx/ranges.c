@@ -148,7 +148,8 @@ static uint64_t keep_started(struct started_range *range)
     uint64_t id = 0;
 
     process_lock();
-    range->id.first = range->id.last = ++last_id;
+    last_id++;
+    range->id = (struct range){last_id, last_id};
     if (started_count == MAX_OPEN_RANGES) {
         free(range);
     } else if (range_map_put(&started, &range->id)) {
@@ -188,7 +189,8 @@ void ranges_end(uint64_t id)
         return;
     process_lock();
     range = range_map_take(&started, id);
-    started_count -= range != NULL;
+    if (range)
+        started_count--;
     process_unlock();
     if (!range)
         adapter_count_errors("end_without_start", 1);

@@ -9,11 +9,13 @@ struct command {
     cl_event *event; /* for the driver: the program's, or else `own_event` */
     cl_event own_event;
     bool blocking;
+    cl_uint wait_count;
+    const cl_event *wait_list;
     telem_span wait;
 };
 
 void command_begin(struct command *command, cl_command_queue queue, cl_bool blocking,
-                   cl_event *event);
+                   cl_uint wait_count, const cl_event *wait_list, cl_event *event);
 
 /* Whether the driver took the call. If so, one of the two calls below must follow. */
 bool command_accepted(struct command *command, cl_int status);

@@ -3,7 +3,7 @@
 #define ADAPTERS_OPENCL_DEVICES_H
 
 #include "common/work.h"
-#include "opencl/layer.h"
+#include "opencl/dispatch.h"
 
 /*
  * Its number is its place in its platform, or the next free one after that. A sub-device counts as

@@ -69,11 +69,11 @@ static cl_int release_kernel(cl_kernel kernel)
 }
 
 static void begin_call(struct command *call, cl_command_queue queue, telem_kernel kernel,
-                       cl_event *event)
+                       cl_uint wait_count, const cl_event *wait_list, cl_event *event)
 {
     /* Before the call, since some drivers run the kernel inside it. */
     telem_kernel_submitted(kernel);
-    command_begin(call, queue, CL_FALSE, event);
+    command_begin(call, queue, CL_FALSE, wait_count, wait_list, event);
     call->submission.kernel = kernel;
 }
 
@@ -104,7 +104,8 @@ static cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint di
     size_t local_count = local ? global_count : 0;
     struct command call;
 
-    begin_call(&call, queue, find_kernel(kernel, global_count, local_count), event);
+    begin_call(&call, queue, find_kernel(kernel, global_count, local_count), wait_count, wait_list,
+               event);
     add_sizes(&call, global, global_count);
     add_sizes(&call, local, local_count);
     return end_call(&call, next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global,
@@ -117,7 +118,7 @@ static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint wai
     const size_t one = 1;
     struct command call;
 
-    begin_call(&call, queue, find_kernel(kernel, 1, 1), event);
+    begin_call(&call, queue, find_kernel(kernel, 1, 1), wait_count, wait_list, event);
     add_sizes(&call, &one, 1);
     add_sizes(&call, &one, 1);
     return end_call(&call, next.clEnqueueTask(queue, kernel, wait_count, wait_list, call.event));
@@ -130,7 +131,8 @@ static cl_int enqueue_native(cl_command_queue queue, void (*function)(void *), v
 {
     struct command call;
 
-    begin_call(&call, queue, telem_kernel_register("(native kernel)", NULL, NULL, NULL), event);
+    begin_call(&call, queue, telem_kernel_register("(native kernel)", NULL, NULL, NULL), wait_count,
+               wait_list, event);
     return end_call(&call, next.clEnqueueNativeKernel(queue, function, arguments, argument_size,
                                                       memory_count, memories, memory_places,
                                                       wait_count, wait_list, call.event));

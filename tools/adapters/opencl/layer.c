@@ -1,25 +1,12 @@
-#include "opencl/layer.h"
-
+/* The entry points that the OpenCL loader calls. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/adapter.h"
+#include "opencl/dispatch.h"
 #include "opencl/pending.h"
-
-cl_icd_dispatch next;
-
-cl_int layer_answer(const void *answer, size_t size, size_t capacity, void *value, size_t *size_ret)
-{
-    if (value && capacity < size)
-        return CL_INVALID_VALUE;
-    if (value && size)
-        memcpy(value, answer, size);
-    if (size_ret)
-        *size_ret = size;
-    return CL_SUCCESS;
-}
 
 TELEM_EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size,
                                    void *param_value, size_t *param_value_size_ret)
@@ -28,11 +15,11 @@ TELEM_EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_
     static const char name[] = "libtelemetry";
 
     if (param_name == CL_LAYER_API_VERSION)
-        return layer_answer(&version, sizeof(version), param_value_size, param_value,
-                            param_value_size_ret);
+        return dispatch_answer(&version, sizeof(version), param_value_size, param_value,
+                               param_value_size_ret);
     if (param_name == CL_LAYER_NAME)
-        return layer_answer(name, sizeof(name), param_value_size, param_value,
-                            param_value_size_ret);
+        return dispatch_answer(name, sizeof(name), param_value_size, param_value,
+                               param_value_size_ret);
     return CL_INVALID_VALUE;
 }
 
@@ -75,6 +62,7 @@ static cl_int attach(cl_uint num_entries, const cl_icd_dispatch *target_dispatch
     launches_hook(&dispatch);
     maps_hook(&dispatch);
     memory_hook(&dispatch);
+    order_hook(&dispatch);
     queues_hook(&dispatch);
     transfers_hook(&dispatch);
     waits_hook(&dispatch);

@@ -68,7 +68,7 @@ static void *map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
     struct command command;
     void *pointer;
 
-    command_begin(&command, queue, blocking, event);
+    command_begin(&command, queue, blocking, wait_count, wait_list, event);
     pointer = next.clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, size, wait_count,
                                       wait_list, command.event, error);
     if (command_accepted(&command, pointer ? CL_SUCCESS : CL_MAP_FAILURE))
@@ -84,7 +84,7 @@ static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, c
     struct command command;
     void *pointer;
 
-    command_begin(&command, queue, blocking, event);
+    command_begin(&command, queue, blocking, wait_count, wait_list, event);
     pointer = next.clEnqueueMapImage(queue, image, blocking, flags, origin, region, row_pitch,
                                      slice_pitch, wait_count, wait_list, command.event, error);
     if (command_accepted(&command, pointer ? CL_SUCCESS : CL_MAP_FAILURE))
@@ -98,7 +98,7 @@ static cl_int map_svm(cl_command_queue queue, cl_bool blocking, cl_map_flags fla
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, blocking, event);
+    command_begin(&command, queue, blocking, wait_count, wait_list, event);
     status = next.clEnqueueSVMMap(queue, blocking, flags, pointer, size, wait_count, wait_list,
                                   command.event);
     if (command_accepted(&command, status))
@@ -112,7 +112,7 @@ static cl_int unmap_object(cl_command_queue queue, cl_mem memory, void *pointer,
     struct written_map *map = take(pointer);
     struct command command;
 
-    command_begin(&command, queue, CL_FALSE, event);
+    command_begin(&command, queue, CL_FALSE, wait_count, wait_list, event);
     return unmapped(
         &command, map,
         next.clEnqueueUnmapMemObject(queue, memory, pointer, wait_count, wait_list, command.event));
@@ -124,7 +124,7 @@ static cl_int unmap_svm(cl_command_queue queue, void *pointer, cl_uint wait_coun
     struct written_map *map = take(pointer);
     struct command command;
 
-    command_begin(&command, queue, CL_FALSE, event);
+    command_begin(&command, queue, CL_FALSE, wait_count, wait_list, event);
     return unmapped(&command, map,
                     next.clEnqueueSVMUnmap(queue, pointer, wait_count, wait_list, command.event));
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/adapter.h"
+#include "common/mappings.h"
 #include "common/process.h"
 #include "common/range_map.h"
 #include "opencl/devices.h"
@@ -10,6 +11,7 @@
 struct svm_block {
     struct range addresses;
     uint32_t device;
+    struct mapping mapping;
 };
 
 static struct range_map svm_blocks;
@@ -50,7 +52,10 @@ static cl_mem created(cl_mem memory, cl_context context, cl_mem_flags flags, uin
     if (!memory)
         return NULL;
     if (flags & CL_MEM_COPY_HOST_PTR)
-        work_count_bytes(TRANSFER_UPLOAD, bytes, telem_span_path());
+        work_count_bytes(TRANSFER_UPLOAD, bytes, telem_site_path());
+    /* The driver fetches the contents unasked. Later ones must go through a map, which counts. */
+    if ((flags & CL_MEM_USE_HOST_PTR) && !(flags & CL_MEM_WRITE_ONLY))
+        mapping_count_closed(HIDES_UPLOADS);
     device = device_number_of_context(context);
     if (next.clSetMemObjectDestructorCallback(memory, destroyed, (void *)device) == CL_SUCCESS)
         adapter_memory_alloc((uint32_t)device, (uintptr_t)memory, bytes, TELEM_UNKNOWN);
@@ -144,6 +149,16 @@ bool memory_is_svm(const void *pointer)
     return found;
 }
 
+/* Only fine-grained memory may be touched without a map. */
+static unsigned hidden_by_svm(cl_svm_mem_flags flags)
+{
+    if (!(flags & CL_MEM_SVM_FINE_GRAIN_BUFFER))
+        return 0;
+    if (flags & CL_MEM_READ_ONLY)
+        return HIDES_UPLOADS;
+    return flags & CL_MEM_WRITE_ONLY ? HIDES_DOWNLOADS : HIDES_UPLOADS | HIDES_DOWNLOADS;
+}
+
 static void *svm_alloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment)
 {
     void *pointer = next.clSVMAlloc(context, flags, size, alignment);
@@ -153,6 +168,7 @@ static void *svm_alloc(cl_context context, cl_svm_mem_flags flags, size_t size, 
         block->addresses = (struct range){(uintptr_t)pointer, (uintptr_t)pointer + size - 1};
         block->device = device_number_of_context(context);
         adapter_memory_alloc(block->device, (uintptr_t)pointer, size, TELEM_UNKNOWN);
+        mapping_open(&block->mapping, hidden_by_svm(flags));
         process_lock();
         range_map_put(&svm_blocks, &block->addresses);
         process_unlock();
@@ -167,8 +183,10 @@ static void svm_freed(const void *pointer)
     process_lock();
     block = range_map_take(&svm_blocks, (uintptr_t)pointer);
     process_unlock();
-    if (block)
-        adapter_memory_free(block->device, block->addresses.first, TELEM_UNKNOWN);
+    if (!block)
+        return;
+    adapter_memory_free(block->device, block->addresses.first, TELEM_UNKNOWN);
+    mapping_close(&block->mapping, HIDES_UPLOADS | HIDES_DOWNLOADS);
     free(block);
 }
 
@@ -194,6 +212,20 @@ static cl_int enqueue_svm_free(cl_command_queue queue, cl_uint count, void **poi
     return status;
 }
 
+/* With system SVM a kernel takes any pointer, and nothing says when that memory goes. */
+static cl_int set_svm_argument(cl_kernel kernel, cl_uint index, const void *pointer)
+{
+    static struct mapping system_memory;
+    cl_int status = next.clSetKernelArgSVMPointer(kernel, index, pointer);
+
+    if (status == CL_SUCCESS && pointer && !memory_is_svm(pointer)) {
+        process_lock();
+        mapping_open(&system_memory, HIDES_UPLOADS | HIDES_DOWNLOADS);
+        process_unlock();
+    }
+    return status;
+}
+
 void memory_hook(cl_icd_dispatch *dispatch)
 {
     dispatch->clCreateBuffer = create_buffer;
@@ -203,6 +235,7 @@ void memory_hook(cl_icd_dispatch *dispatch)
     dispatch->clCreateImage2D = create_image_2d;
     dispatch->clCreateImage3D = create_image_3d;
     dispatch->clSVMAlloc = svm_alloc;
+    dispatch->clSetKernelArgSVMPointer = set_svm_argument;
     dispatch->clSVMFree = svm_free;
     dispatch->clEnqueueSVMFree = enqueue_svm_free;
 }

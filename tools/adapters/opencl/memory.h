@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "opencl/layer.h"
+#include "opencl/dispatch.h"
 
 /* Whether `pointer` lies in an allocation from clSVMAlloc(). */
 bool memory_is_svm(const void *pointer);

@@ -6,14 +6,18 @@
 
 #include "common/adapter.h"
 #include "common/process.h"
+#include "common/range_map.h"
+#include "opencl/order.h"
 
 struct pending {
     TAILQ_ENTRY(pending) link;
     struct backlog *backlog;
-    cl_event event; /* the driver keeps it until the callback has returned */
-    unsigned users; /* the callback, and the waits that are looking at the event */
-    bool retained;  /* by the callback, for those waits */
-    bool settled;   /* recorded, or left to the parent of a fork */
+    uint64_t number;  /* in the order of submission, from 1 */
+    uint64_t follows; /* it cannot have had to wait for a command with a higher number */
+    cl_event event;   /* the driver keeps it until the callback has returned */
+    unsigned users;   /* the callback, and the waits that are looking at the event */
+    bool retained;    /* by the callback, for those waits */
+    bool settled;     /* recorded, or left to the parent of a fork */
     struct submission submission;
 };
 
@@ -22,12 +26,31 @@ struct backlog {
     struct backlog *older;
     uint64_t stream;
     uint32_t tid;
+    bool in_order;
     TAILQ_HEAD(, pending) commands;
+};
+
+/* Finds a command of an out-of-order queue. */
+struct by_event {
+    struct range event;
+    struct pending *pending;
 };
 
 /* All under process_lock(). A backlog is never freed, but is used again once it is empty. */
 static struct backlog *newest;
 static bool exited;
+static struct range_map unordered;
+static uint64_t last_number;
+/* Commands up to this one may have ended unnoticed, since one that follows them has. */
+static uint64_t to_search;
+/* The same for the searches that are under way: a wait must not rely on another thread's. */
+static uint64_t searching;
+static unsigned searchers;
+
+static uint64_t later_of(uint64_t left, uint64_t right)
+{
+    return left > right ? left : right;
+}
 
 static void count_in_flight(const struct submission *submission, double change)
 {
@@ -86,7 +109,8 @@ static void settle(struct pending *pending, bool ran)
     if (pending->settled)
         return;
     pending->settled = true;
-    if (ran && pending->submission.is_launch && !is_timed(&times))
+    to_search = later_of(to_search, pending->follows);
+    if (ran && !is_timed(&times))
         adapter_count_errors("untimed_work", 1);
     record(&pending->submission, &times);
 }
@@ -98,6 +122,8 @@ static void leave(struct pending *pending)
 
     if (last)
         TAILQ_REMOVE(&pending->backlog->commands, pending, link);
+    if (last && !pending->submission.place.in_order)
+        free(range_map_take(&unordered, (uintptr_t)pending->event));
     process_unlock();
     if (last && pending->retained)
         next.clReleaseEvent(pending->event);
@@ -140,11 +166,39 @@ static struct backlog *backlog_for(const struct submission *submission)
     }
     spare->stream = submission->place.stream;
     spare->tid = submission->origin.tid;
+    spare->in_order = submission->place.in_order;
     return spare;
 }
 
-void pending_add(const struct submission *submission, cl_event event)
+static void index_by_event(struct pending *pending)
 {
+    struct by_event *entry = adapter_allocate(sizeof(*entry));
+    uintptr_t event = (uintptr_t)pending->event;
+
+    if (entry) {
+        *entry = (struct by_event){{event, event}, pending};
+        range_map_put(&unordered, &entry->event);
+    }
+}
+
+/* A command that is not found is recorded already, or will be in its in-order queue's turn. */
+static uint64_t last_unordered_among(cl_uint count, const cl_event *events)
+{
+    uint64_t last = 0;
+
+    for (cl_uint i = 0; i < count; i++) {
+        const struct by_event *entry = range_map_find(&unordered, (uintptr_t)events[i]);
+
+        if (entry)
+            last = later_of(last, entry->pending->number);
+    }
+    return last;
+}
+
+void pending_add(const struct submission *submission, cl_uint wait_count, const cl_event *wait_list,
+                 cl_event event)
+{
+    bool follows_any = order_follows_any(&submission->place, wait_count, wait_list);
     struct backlog *backlog;
     struct pending *pending;
 
@@ -153,9 +207,16 @@ void pending_add(const struct submission *submission, cl_event event)
     backlog = exited ? NULL : backlog_for(submission);
     pending = backlog ? malloc(sizeof(*pending)) : NULL;
     if (pending) {
-        *pending = (struct pending){
-            .backlog = backlog, .event = event, .users = 1, .submission = *submission};
+        *pending = (struct pending){.backlog = backlog,
+                                    .number = ++last_number,
+                                    .event = event,
+                                    .users = 1,
+                                    .submission = *submission};
+        pending->follows =
+            follows_any ? pending->number : last_unordered_among(wait_count, wait_list);
         TAILQ_INSERT_TAIL(&backlog->commands, pending, link);
+        if (!backlog->in_order)
+            index_by_event(pending);
     } else {
         record_untimed(submission);
         if (!exited)
@@ -169,17 +230,17 @@ void pending_add(const struct submission *submission, cl_event event)
 }
 
 /* With process_lock() held: joins the users of the first command from here on that is unsettled. */
-static struct pending *enter_next(struct pending *pending, uint64_t before_ns)
+static struct pending *enter_next(struct pending *pending, uint64_t last)
 {
-    while (pending && pending->settled)
+    while (pending && pending->settled && pending->number < last)
         pending = TAILQ_NEXT(pending, link);
-    if (!pending || pending->submission.origin.time_ns > before_ns)
+    if (!pending || pending->settled || pending->number > last)
         return NULL;
     pending->users++;
     return pending;
 }
 
-static void hand_over_from(struct pending *pending, uint64_t before_ns)
+static void hand_over_from(struct pending *pending, uint64_t last)
 {
     while (pending) {
         struct pending *later = NULL;
@@ -192,30 +253,71 @@ static void hand_over_from(struct pending *pending, uint64_t before_ns)
         else
             process_lock();
         if (status <= CL_COMPLETE || !pending->submission.place.in_order)
-            later = enter_next(TAILQ_NEXT(pending, link), before_ns);
+            later = enter_next(TAILQ_NEXT(pending, link), last);
         leave(pending);
         pending = later;
     }
 }
 
-void pending_hand_over(void)
+/* Called with process_lock() held, which it releases meanwhile. */
+static void hand_over_backlogs(bool in_order, uint64_t last)
 {
-    /*
-     * So that the walk ends while other threads go on submitting; clocks of threads differ a bit.
-     */
-    uint64_t before_ns = telem_now_ns() + 1000000;
-
-    process_lock();
     for (struct backlog *backlog = newest; backlog; backlog = backlog->older) {
-        struct pending *first = enter_next(TAILQ_FIRST(&backlog->commands), before_ns);
+        struct pending *first = backlog->in_order == in_order
+                                    ? enter_next(TAILQ_FIRST(&backlog->commands), last)
+                                    : NULL;
 
         if (first) {
             process_unlock();
-            hand_over_from(first, before_ns);
+            hand_over_from(first, last);
             process_lock();
         }
     }
+}
+
+/* Each walk has a last command, so that it ends while other threads go on submitting. */
+static void hand_over(bool search_all)
+{
+    process_lock();
+    hand_over_backlogs(true, last_number);
+    searching = later_of(searching, search_all ? last_number : to_search);
+    to_search = 0;
+    searchers++;
+    hand_over_backlogs(false, searching);
+    if (--searchers == 0)
+        searching = 0;
     process_unlock();
+}
+
+void pending_hand_over(void)
+{
+    hand_over(true);
+}
+
+/* Returns false if any command may have ended before it, without a sign of that. */
+static bool hand_over_event(cl_event event)
+{
+    const struct by_event *entry;
+    struct pending *pending;
+    bool has_unordered;
+
+    process_lock();
+    has_unordered = unordered.root != NULL;
+    entry = range_map_find(&unordered, (uintptr_t)event);
+    pending = entry ? enter_next(entry->pending, entry->pending->number) : NULL;
+    process_unlock();
+    if (pending)
+        hand_over_from(pending, pending->number);
+    return entry || !has_unordered || order_is_known(event);
+}
+
+void pending_hand_over_events(cl_uint count, const cl_event *events)
+{
+    bool search_all = false;
+
+    for (cl_uint i = 0; i < count && !search_all; i++)
+        search_all = !hand_over_event(events[i]);
+    hand_over(search_all);
 }
 
 static void settle_all(bool recording)

@@ -162,8 +162,8 @@ static cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info name,
         status = next.clGetCommandQueueInfo(queue, name, 0, NULL, &size);
         if (status != CL_SUCCESS)
             return status;
-        return layer_answer(asked.words, asked.length * sizeof(*asked.words), capacity, value,
-                            size_ret);
+        return dispatch_answer(asked.words, asked.length * sizeof(*asked.words), capacity, value,
+                               size_ret);
     }
     status = next.clGetCommandQueueInfo(queue, name, capacity, value, size_ret);
     if (status == CL_SUCCESS && name == CL_QUEUE_PROPERTIES && value &&

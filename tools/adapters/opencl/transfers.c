@@ -9,7 +9,7 @@ static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blockin
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, blocking, event);
+    command_begin(&command, queue, blocking, wait_count, wait_list, event);
     status = next.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, wait_count,
                                       wait_list, command.event);
     if (command_accepted(&command, status))
@@ -27,7 +27,7 @@ static cl_int read_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool bloc
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, blocking, event);
+    command_begin(&command, queue, blocking, wait_count, wait_list, event);
     status =
         next.clEnqueueReadBufferRect(queue, buffer, blocking, buffer_origin, host_origin, region,
                                      buffer_row_pitch, buffer_slice_pitch, host_row_pitch,
@@ -45,7 +45,7 @@ static cl_int read_image(cl_command_queue queue, cl_mem image, cl_bool blocking,
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, blocking, event);
+    command_begin(&command, queue, blocking, wait_count, wait_list, event);
     status = next.clEnqueueReadImage(queue, image, blocking, origin, region, row_pitch, slice_pitch,
                                      host, wait_count, wait_list, command.event);
     if (command_accepted(&command, status))
@@ -60,7 +60,7 @@ static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, blocking, event);
+    command_begin(&command, queue, blocking, wait_count, wait_list, event);
     status = next.clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, host, wait_count,
                                        wait_list, command.event);
     if (command_accepted(&command, status))
@@ -78,7 +78,7 @@ static cl_int write_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blo
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, blocking, event);
+    command_begin(&command, queue, blocking, wait_count, wait_list, event);
     status =
         next.clEnqueueWriteBufferRect(queue, buffer, blocking, buffer_origin, host_origin, region,
                                       buffer_row_pitch, buffer_slice_pitch, host_row_pitch,
@@ -96,7 +96,7 @@ static cl_int write_image(cl_command_queue queue, cl_mem image, cl_bool blocking
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, blocking, event);
+    command_begin(&command, queue, blocking, wait_count, wait_list, event);
     status = next.clEnqueueWriteImage(queue, image, blocking, origin, region, row_pitch,
                                       slice_pitch, host, wait_count, wait_list, command.event);
     if (command_accepted(&command, status))
@@ -111,7 +111,7 @@ static cl_int copy_buffer(cl_command_queue queue, cl_mem source, cl_mem target,
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, CL_FALSE, event);
+    command_begin(&command, queue, CL_FALSE, wait_count, wait_list, event);
     status = next.clEnqueueCopyBuffer(queue, source, target, source_offset, target_offset, size,
                                       wait_count, wait_list, command.event);
     if (command_accepted(&command, status))
@@ -129,7 +129,7 @@ static cl_int copy_rectangle(cl_command_queue queue, cl_mem source, cl_mem targe
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, CL_FALSE, event);
+    command_begin(&command, queue, CL_FALSE, wait_count, wait_list, event);
     status =
         next.clEnqueueCopyBufferRect(queue, source, target, source_origin, target_origin, region,
                                      source_row_pitch, source_slice_pitch, target_row_pitch,
@@ -147,7 +147,7 @@ static cl_int copy_image(cl_command_queue queue, cl_mem source, cl_mem target,
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, CL_FALSE, event);
+    command_begin(&command, queue, CL_FALSE, wait_count, wait_list, event);
     status = next.clEnqueueCopyImage(queue, source, target, source_origin, target_origin, region,
                                      wait_count, wait_list, command.event);
     if (command_accepted(&command, status))
@@ -162,7 +162,7 @@ static cl_int copy_image_to_buffer(cl_command_queue queue, cl_mem source, cl_mem
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, CL_FALSE, event);
+    command_begin(&command, queue, CL_FALSE, wait_count, wait_list, event);
     status = next.clEnqueueCopyImageToBuffer(queue, source, target, origin, region, offset,
                                              wait_count, wait_list, command.event);
     if (command_accepted(&command, status))
@@ -177,7 +177,7 @@ static cl_int copy_buffer_to_image(cl_command_queue queue, cl_mem source, cl_mem
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, CL_FALSE, event);
+    command_begin(&command, queue, CL_FALSE, wait_count, wait_list, event);
     status = next.clEnqueueCopyBufferToImage(queue, source, target, offset, origin, region,
                                              wait_count, wait_list, command.event);
     if (command_accepted(&command, status))
@@ -200,7 +200,7 @@ static cl_int copy_svm(cl_command_queue queue, cl_bool blocking, void *target, c
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, blocking, event);
+    command_begin(&command, queue, blocking, wait_count, wait_list, event);
     status = next.clEnqueueSVMMemcpy(queue, blocking, target, source, size, wait_count, wait_list,
                                      command.event);
     if (command_accepted(&command, status))
@@ -215,7 +215,7 @@ static cl_int fill_buffer(cl_command_queue queue, cl_mem buffer, const void *pat
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, CL_FALSE, event);
+    command_begin(&command, queue, CL_FALSE, wait_count, wait_list, event);
     status = next.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset, size,
                                       wait_count, wait_list, command.event);
     if (command_accepted(&command, status))
@@ -230,7 +230,7 @@ static cl_int fill_image(cl_command_queue queue, cl_mem image, const void *colou
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, CL_FALSE, event);
+    command_begin(&command, queue, CL_FALSE, wait_count, wait_list, event);
     status = next.clEnqueueFillImage(queue, image, colour, origin, region, wait_count, wait_list,
                                      command.event);
     if (command_accepted(&command, status))
@@ -245,7 +245,7 @@ static cl_int fill_svm(cl_command_queue queue, void *target, const void *pattern
     struct command command;
     cl_int status;
 
-    command_begin(&command, queue, CL_FALSE, event);
+    command_begin(&command, queue, CL_FALSE, wait_count, wait_list, event);
     status = next.clEnqueueSVMMemFill(queue, target, pattern, pattern_size, size, wait_count,
                                       wait_list, command.event);
     if (command_accepted(&command, status))

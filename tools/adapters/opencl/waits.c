@@ -4,25 +4,27 @@
 
 typedef void (*build_callback)(cl_program program, void *context);
 
-static cl_int waited(telem_span *span, cl_int status)
+static cl_int finish(cl_command_queue queue)
 {
-    adapter_end_call(span, status == CL_SUCCESS);
+    telem_span span = telem_wait_begin(adapter_metrics.sync);
+    cl_int status = next.clFinish(queue);
+
+    adapter_end_call(&span, status == CL_SUCCESS);
     pending_hand_over();
     return status;
 }
 
-static cl_int finish(cl_command_queue queue)
-{
-    telem_span span = telem_span_begin(adapter_metrics.sync);
-
-    return waited(&span, next.clFinish(queue));
-}
-
 static cl_int wait_for_events(cl_uint count, const cl_event *events)
 {
-    telem_span span = telem_span_begin(adapter_metrics.sync);
+    telem_span span = telem_wait_begin(adapter_metrics.sync);
+    cl_int status = next.clWaitForEvents(count, events);
 
-    return waited(&span, next.clWaitForEvents(count, events));
+    adapter_end_call(&span, status == CL_SUCCESS);
+    if (status == CL_SUCCESS)
+        pending_hand_over_events(count, events);
+    else
+        pending_hand_over();
+    return status;
 }
 
 /* A program that polls until an event is complete has waited too, though it is no `sync`. */
@@ -33,7 +35,7 @@ static cl_int get_event_info(cl_event event, cl_event_info name, size_t capacity
 
     if (status == CL_SUCCESS && name == CL_EVENT_COMMAND_EXECUTION_STATUS && value &&
         *(const cl_int *)value == CL_COMPLETE)
-        pending_hand_over();
+        pending_hand_over_events(1, &event);
     return status;
 }
 

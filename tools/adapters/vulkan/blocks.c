@@ -102,7 +102,8 @@ static struct block *add_slab(struct device *device, struct family *family, uint
                                          .buffer = slab->buffer,
                                          .offset = i * sizeof(*readings),
                                          .queries = slab->queries,
-                                         .first_query = i * BLOCK_QUERIES};
+                                         .first_query = i * BLOCK_QUERIES,
+                                         .host_queries = family->host_queries};
         if (i > 0)
             family->free_blocks = &slab->blocks[i];
     }
@@ -180,8 +181,11 @@ struct block *block_take_spare(struct device *device, uint32_t family, struct bl
     process_lock();
     spare = pop(&original->spares);
     process_unlock();
-    if (spare || !(spare = block_take(device, family)))
+    if (spare)
         return spare;
+    spare = block_take(device, family);
+    if (!spare)
+        return NULL;
     spare->original = original;
     pthread_mutex_lock(&device->keepers_lock);
     recorded = record_keeper(device, family, spare);
@@ -199,9 +203,28 @@ void block_return_spare(struct block *spare)
     push(&spare->original->spares, spare);
 }
 
+void block_prepare(const struct device *device, const struct block *block)
+{
+    /* Relaxed: the submission that follows shows the device all of the host's writes. */
+    atomic_store_explicit(&block->readings->done, 0, memory_order_relaxed);
+    if (block->queries && block->host_queries)
+        device->next.ResetQueryPool(device->handle, block->queries, block->first_query,
+                                    BLOCK_QUERIES);
+}
+
+bool block_fetch_ticks(const struct device *device, const struct block *block)
+{
+    if (!block->host_queries)
+        return true;
+    return device->next.GetQueryPoolResults(device->handle, block->queries, block->first_query,
+                                            2 * block->used_slots, sizeof(block->readings->ticks),
+                                            block->readings->ticks, sizeof(uint64_t),
+                                            VK_QUERY_RESULT_64_BIT) == VK_SUCCESS;
+}
+
 void block_open(const struct calls *next, VkCommandBuffer commands, const struct block *block)
 {
-    if (block->queries)
+    if (block->queries && !block->host_queries)
         next->CmdResetQueryPool(commands, block->queries, block->first_query, BLOCK_QUERIES);
 }
 
@@ -262,10 +285,11 @@ static void mark_done(const struct calls *next, VkCommandBuffer commands, const 
     publish(next, commands, block);
 }
 
-void block_close(const struct calls *next, VkCommandBuffer commands, const struct block *block,
+void block_close(const struct calls *next, VkCommandBuffer commands, struct block *block,
                  uint32_t used_slots)
 {
-    if (block->queries)
+    block->used_slots = used_slots;
+    if (block->queries && !block->host_queries)
         next->CmdCopyQueryPoolResults(commands, block->queries, block->first_query, 2 * used_slots,
                                       block->buffer, block->offset, sizeof(uint64_t),
                                       VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "vulkan/layer.h"
+#include "vulkan/device.h"
 
 enum { BLOCK_SLOTS = 64, SLOT_WORDS = 3 };
 
@@ -25,6 +25,8 @@ struct block {
     VkDeviceSize offset;
     VkQueryPool queries; /* none in a family without timestamps */
     uint32_t first_query;
+    bool host_queries; /* as its family */
+    uint32_t used_slots;
     struct block *spares;   /* those that are free */
     struct block *original; /* of a spare */
     VkCommandBuffer keeper; /* of a spare: copies the original into it */
@@ -53,13 +55,19 @@ struct block *block_take_spare(struct device *device, uint32_t family, struct bl
 /* With process_lock() held. */
 void block_return_spare(struct block *spare);
 
+/* Before the block is submitted. */
+void block_prepare(const struct device *device, const struct block *block);
+
+/* Once the block is done: whether its readings have their ticks. */
+bool block_fetch_ticks(const struct device *device, const struct block *block);
+
 /* These record commands, outside any render pass. */
 void block_open(const struct calls *next, VkCommandBuffer commands, const struct block *block);
 void block_stamp(const struct calls *next, VkCommandBuffer commands, const struct block *block,
                  uint32_t slot, bool end, VkPipelineStageFlagBits stage);
 void block_peek(const struct calls *next, VkCommandBuffer commands, const struct block *block,
                 uint32_t slot, const struct peek *peek);
-void block_close(const struct calls *next, VkCommandBuffer commands, const struct block *block,
+void block_close(const struct calls *next, VkCommandBuffer commands, struct block *block,
                  uint32_t used_slots);
 void block_copy(const struct calls *next, VkCommandBuffer commands, const struct block *from,
                 const struct block *to);

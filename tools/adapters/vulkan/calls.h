@@ -7,26 +7,29 @@
 /* clang-format off */
 #define EACH_CALL(X) \
     X(AllocateCommandBuffers) X(AllocateMemory) X(BeginCommandBuffer) X(BindBufferMemory) \
-    X(BindBufferMemory2) X(BindImageMemory) X(BindImageMemory2) \
-    X(CmdBeginConditionalRenderingEXT) X(CmdBeginDebugUtilsLabelEXT) X(CmdBeginRenderPass) \
-    X(CmdBeginRenderPass2) X(CmdBeginRendering) X(CmdBindPipeline) X(CmdCopyBuffer) \
-    X(CmdCopyBuffer2) X(CmdCopyBufferToImage) X(CmdCopyBufferToImage2) X(CmdCopyImage) \
-    X(CmdCopyImage2) X(CmdCopyImageToBuffer) X(CmdCopyImageToBuffer2) X(CmdCopyQueryPoolResults) \
-    X(CmdDispatch) X(CmdDispatchBase) X(CmdDispatchIndirect) X(CmdEndConditionalRenderingEXT) \
+    X(BindBufferMemory2) X(BindImageMemory) X(BindImageMemory2) X(CmdBeginConditionalRenderingEXT) \
+    X(CmdBeginDebugUtilsLabelEXT) X(CmdBeginRenderPass) X(CmdBeginRenderPass2) \
+    X(CmdBeginRendering) X(CmdBindPipeline) X(CmdCopyBuffer) X(CmdCopyBuffer2) \
+    X(CmdCopyBufferToImage) X(CmdCopyBufferToImage2) X(CmdCopyImage) X(CmdCopyImage2) \
+    X(CmdCopyImageToBuffer) X(CmdCopyImageToBuffer2) X(CmdCopyQueryPoolResults) X(CmdDispatch) \
+    X(CmdDispatchBase) X(CmdDispatchIndirect) X(CmdEndConditionalRenderingEXT) \
     X(CmdEndDebugUtilsLabelEXT) X(CmdEndQuery) X(CmdEndRenderPass) X(CmdEndRenderPass2) \
     X(CmdEndRendering) X(CmdExecuteCommands) X(CmdFillBuffer) X(CmdPipelineBarrier) \
-    X(CmdResetQueryPool) X(CmdSetEvent) X(CmdSetEvent2) X(CmdUpdateBuffer) X(CmdWriteTimestamp) \
-    X(CmdWriteTimestamp2) X(CreateBuffer) X(CreateCommandPool) X(CreateComputePipelines) \
-    X(CreateGraphicsPipelines) X(CreateImage) X(CreateQueryPool) X(CreateShaderModule) \
-    X(CreateSwapchainKHR) X(DestroyBuffer) X(DestroyCommandPool) X(DestroyDevice) X(DestroyImage) \
+    X(CmdPipelineBarrier2) X(CmdResetQueryPool) X(CmdSetEvent) X(CmdSetEvent2) X(CmdUpdateBuffer) \
+    X(CmdWriteTimestamp) X(CmdWriteTimestamp2) X(CreateBuffer) X(CreateCommandPool) \
+    X(CreateComputePipelines) X(CreateDescriptorUpdateTemplate) X(CreateGraphicsPipelines) \
+    X(CreateImage) X(CreateQueryPool) X(CreateShaderModule) X(CreateSwapchainKHR) X(DestroyBuffer) \
+    X(DestroyCommandPool) X(DestroyDescriptorUpdateTemplate) X(DestroyDevice) X(DestroyImage) \
     X(DestroyPipeline) X(DestroyQueryPool) X(DestroyShaderModule) X(DestroySwapchainKHR) \
     X(DeviceWaitIdle) X(EndCommandBuffer) X(FreeCommandBuffers) X(FreeMemory) \
-    X(GetBufferMemoryRequirements) X(GetDeviceBufferMemoryRequirements) X(GetDeviceProcAddr) \
-    X(GetEventStatus) X(GetFenceStatus) \
-    X(GetQueryPoolResults) X(GetSemaphoreCounterValue) X(GetSwapchainImagesKHR) X(MapMemory) \
+    X(GetBufferDeviceAddress) X(GetBufferMemoryRequirements) X(GetBufferMemoryRequirements2) \
+    X(GetDeviceBufferMemoryRequirements) \
+    X(GetDeviceProcAddr) X(GetEventStatus) X(GetFenceStatus) X(GetQueryPoolResults) \
+    X(GetSemaphoreCounterValue) X(GetSwapchainImagesKHR) X(MapMemory) \
     X(QueueBeginDebugUtilsLabelEXT) X(QueueEndDebugUtilsLabelEXT) X(QueueSubmit) X(QueueSubmit2) \
-    X(QueueWaitIdle) X(ResetCommandBuffer) X(ResetCommandPool) X(SetDebugUtilsObjectNameEXT) \
-    X(WaitForFences) X(WaitSemaphores)
+    X(QueueWaitIdle) X(ResetCommandBuffer) X(ResetCommandPool) X(ResetQueryPool) \
+    X(SetDebugUtilsObjectNameEXT) X(UnmapMemory) X(UpdateDescriptorSetWithTemplate) \
+    X(UpdateDescriptorSets) X(WaitForFences) X(WaitSemaphores)
 
 /* These two lists give each call's type, since the headers may not. */
 #define EACH_UNSEEN_CALL(X) \
@@ -40,7 +43,10 @@
     X(CmdBindShaders, bind_shaders_call) X(CmdEndRendering2, described_command) \
     X(CopyImageToImage, host_image_copy_call) X(CopyImageToMemory, host_copy_call) \
     X(CopyMemoryToImage, host_copy_call) X(CreateShaders, create_shaders_call) \
-    X(DestroyShader, destroy_shader_call) EACH_UNSEEN_CALL(X)
+    X(DestroyShader, destroy_shader_call) X(MapMemory2, map_call) X(UnmapMemory2, unmap_call) \
+    X(CmdPushDescriptorSet, push_call) X(CmdPushDescriptorSet2, described_command) \
+    X(CmdPushDescriptorSetWithTemplate, push_template_call) \
+    X(CmdPushDescriptorSetWithTemplate2, described_command) EACH_UNSEEN_CALL(X)
 /* clang-format on */
 
 struct calls {
@@ -51,8 +57,11 @@ struct calls {
 };
 
 /* Each sets the hooks of its file. */
+void barriers_hook(struct calls *hooks);
 void commands_hook(struct calls *hooks);
+void descriptors_hook(struct calls *hooks);
 void dispatches_hook(struct calls *hooks);
+void memory_hook(struct calls *hooks);
 void pipelines_hook(struct calls *hooks);
 void queues_hook(struct calls *hooks);
 void resources_hook(struct calls *hooks);

@@ -42,7 +42,8 @@ struct commands *commands_of(VkCommandBuffer handle)
     }
     recent.handle = handle;
     recent.frees = frees_now;
-    return recent.commands = commands;
+    recent.commands = commands;
+    return commands;
 }
 
 /* An array with room for one more item, or NULL. */
@@ -56,6 +57,21 @@ static void *with_room(void *items, uint32_t count, uint32_t *room, size_t item_
     if (items)
         *room = wanted;
     return items;
+}
+
+static void note_dispatch(struct commands *commands, uint32_t index)
+{
+    struct step *step = &commands->steps[index];
+
+    step->dispatch.follows_barrier |= commands->barrier_since_dispatch;
+    if (commands->dispatch_count > 0 && !step->dispatch.follows_barrier) {
+        step->dispatch.overlapping = true;
+        commands->steps[commands->last_dispatch].dispatch.overlapping = true;
+    }
+    commands->barrier_since_dispatch = false;
+    commands->last_dispatch = index;
+    commands->last_dispatched = step->dispatch.kernel;
+    commands->dispatch_count++;
 }
 
 void commands_note(struct commands *commands, struct step step)
@@ -72,10 +88,8 @@ void commands_note(struct commands *commands, struct step step)
     }
     commands->steps = steps;
     steps[commands->step_count++] = step;
-    if (step.kind == STEP_DISPATCH) {
-        commands->dispatch_count++;
-        commands->last_dispatched = step.dispatch.kernel;
-    }
+    if (step.kind == STEP_DISPATCH)
+        note_dispatch(commands, commands->step_count - 1);
 }
 
 /* Lists `borrowed`, or else a new block. NULL without memory. */
@@ -88,12 +102,14 @@ static struct block *add_block(struct commands *commands, struct block *borrowed
     if (!blocks)
         return NULL;
     commands->blocks = blocks;
-    if (!block && (block = block_take(commands->device, commands->family))) {
+    if (!block) {
+        block = block_take(commands->device, commands->family);
+        if (!block)
+            return NULL;
         block->next = commands->owned;
         commands->owned = block;
     }
-    if (block)
-        blocks[commands->block_count++] = block;
+    blocks[commands->block_count++] = block;
     return block;
 }
 
@@ -105,19 +121,31 @@ static void close_block(struct commands *commands)
     commands->open = NULL;
 }
 
-static bool has_free_slot(struct commands *commands)
+static void open_block(struct commands *commands)
+{
+    if (!commands->pool || !commands->pool->takes_blocks)
+        return;
+    /* The host could not reset its queries between two runs of the buffer. */
+    if (commands->device->families[commands->family].host_queries &&
+        (commands->simultaneous || commands->secondary))
+        return;
+    commands->open = add_block(commands, NULL);
+    if (!commands->open)
+        return;
+    commands->open_index = commands->block_count - 1;
+    commands->used_slots = 0;
+    block_open(commands->next, commands->handle, commands->open);
+}
+
+/* Afterwards the open block, if there is one, has a free slot. */
+static void make_room_for_step(struct commands *commands)
 {
     /* A call that we do not know may have ended a pass. The device would wait for its stamp. */
     commands_end_step(commands);
     if (commands->used_slots == BLOCK_SLOTS)
         close_block(commands);
-    if (!commands->open && commands->pool && commands->pool->takes_blocks &&
-        (commands->open = add_block(commands, NULL))) {
-        commands->open_index = commands->block_count - 1;
-        commands->used_slots = 0;
-        block_open(commands->next, commands->handle, commands->open);
-    }
-    return commands->open != NULL;
+    if (!commands->open)
+        open_block(commands);
 }
 
 /*
@@ -134,7 +162,8 @@ static VkPipelineStageFlagBits stamp_stage(const struct commands *commands, enum
 
 void commands_begin_step(struct commands *commands, struct step step, const struct peek *peek)
 {
-    if (has_free_slot(commands)) {
+    make_room_for_step(commands);
+    if (commands->open) {
         commands->timing = stamp_stage(commands, step.kind);
         step.has_slot = true;
         step.peeked = peek != NULL;
@@ -190,6 +219,7 @@ static void inherit_steps(struct commands *primary, const struct commands *secon
             step.label = strdup(step.label);
         commands_note(primary, step);
     }
+    primary->barrier_since_dispatch |= secondary->barrier_since_dispatch;
 }
 
 static void execute_commands(VkCommandBuffer handle, uint32_t count, const VkCommandBuffer *handles)
@@ -222,11 +252,16 @@ static void clear(struct commands *commands)
     for (uint32_t i = 0; i < commands->step_count; i++)
         if (commands->steps[i].kind == STEP_LABEL)
             free(commands->steps[i].label);
-    commands->step_count = commands->block_count = commands->dispatch_count = 0;
-    commands->owned = commands->open = NULL;
+    commands->step_count = 0;
+    commands->block_count = 0;
+    commands->dispatch_count = 0;
+    commands->barrier_since_dispatch = false;
+    commands->owned = NULL;
+    commands->open = NULL;
     commands->suspends = false;
     commands->timing = 0;
-    commands->bound = commands->last_dispatched = (telem_kernel){0};
+    commands->bound = (telem_kernel){0};
+    commands->last_dispatched = (telem_kernel){0};
 }
 
 static VkResult begin_buffer(VkCommandBuffer handle, const VkCommandBufferBeginInfo *info)
@@ -263,7 +298,9 @@ static VkResult allocate_buffers(VkDevice handle, const VkCommandBufferAllocateI
     struct pool *pool = object_find(&device->pools, (uint64_t)info->commandPool);
     VkResult result = device->next.AllocateCommandBuffers(handle, info, handles);
 
-    for (uint32_t i = 0; pool && result == VK_SUCCESS && i < info->commandBufferCount; i++) {
+    if (!pool || result != VK_SUCCESS)
+        return result;
+    for (uint32_t i = 0; i < info->commandBufferCount; i++) {
         struct commands *commands = object_add(&buffers, (uintptr_t)handles[i], sizeof(*commands));
 
         if (!commands)

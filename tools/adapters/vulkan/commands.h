@@ -1,76 +1,8 @@
-/* What a command buffer will do each time it runs: its steps, with those of its secondaries. */
+/* Notes a command buffer's steps while the program records it. */
 #ifndef ADAPTERS_VULKAN_COMMANDS_H
 #define ADAPTERS_VULKAN_COMMANDS_H
 
-#include "vulkan/blocks.h"
-
-enum step_kind {
-    STEP_DISPATCH,
-    STEP_TRANSFER,
-    STEP_RENDER_PASS,
-    STEP_CONDITION, /* dispatches up to its end run only if a word of the program's says so */
-    STEP_CONDITION_END,
-    STEP_LABEL,
-    STEP_LABEL_END,
-    STEP_UNSEEN, /* work that the layer cannot count */
-    STEP_SIGNAL  /* an event or query that the host can see before the buffer has ended */
-};
-
-struct step {
-    enum step_kind kind;
-    bool has_slot;
-    bool peeked; /* the slot has its group counts or its condition */
-    uint32_t block;
-    uint32_t slot;
-    union {
-        struct {
-            telem_kernel kernel;
-            bool indirect;
-            uint32_t groups[SLOT_WORDS];
-        } dispatch;
-        struct {
-            enum transfer kind;
-            uint64_t bytes;
-        } transfer;
-        bool inverted;
-        char *label;
-        struct {
-            uint64_t object;
-            uint32_t index;
-        } signal;
-    };
-};
-
-/* Vulkan gives a buffer to one thread while it is recorded, and keeps it still while it runs. */
-struct commands {
-    struct range key;
-    LIST_ENTRY(commands) link;
-    VkCommandBuffer handle;
-    struct device *device;
-    const struct calls *next;
-    struct pool *pool; /* NULL if there was no memory to track the buffer */
-    uint32_t family;
-    bool secondary;
-    bool simultaneous;
-    bool in_render_pass;
-    bool suspends; /* it may end within a render pass, where nothing of ours can follow */
-    telem_kernel bound;
-    telem_kernel last_dispatched;
-    uint32_t dispatch_count;
-
-    struct step *steps;
-    uint32_t step_count, step_room;
-    struct block **blocks;
-    uint32_t block_count, block_room;
-    struct block *owned; /* the other blocks are its secondaries' */
-    struct block *open;
-    uint32_t open_index, used_slots;
-    VkPipelineStageFlagBits timing; /* not 0: the last slot lacks its second stamp, at this stage */
-
-    /* Under process_lock(). */
-    uint32_t executions;
-    const struct queue *queue; /* of those executions; NULL if they are on several */
-};
+#include "vulkan/steps.h"
 
 /* Never NULL. */
 struct commands *commands_of(VkCommandBuffer handle);

@@ -8,7 +8,8 @@ static void bind_pipeline(VkCommandBuffer handle, VkPipelineBindPoint point, VkP
     struct commands *commands = commands_of(handle);
 
     if (point == VK_PIPELINE_BIND_POINT_COMPUTE)
-        commands->bound = kernel_of(&commands->device->pipelines, (uint64_t)pipeline);
+        commands->bound =
+            kernel_of(commands->device, &commands->device->pipelines, (uint64_t)pipeline);
     commands->next->CmdBindPipeline(handle, point, pipeline);
 }
 
@@ -19,7 +20,7 @@ static void bind_shaders(VkCommandBuffer handle, uint32_t count,
 
     for (uint32_t i = 0; shaders && i < count; i++)
         if (stages[i] == VK_SHADER_STAGE_COMPUTE_BIT && shaders[i])
-            commands->bound = kernel_of(&commands->device->shaders, shaders[i]);
+            commands->bound = kernel_of(commands->device, &commands->device->shaders, shaders[i]);
     commands->next->CmdBindShaders(handle, count, stages, shaders);
 }
 
@@ -27,7 +28,7 @@ static struct step dispatch_step(struct commands *commands, uint32_t x, uint32_t
 {
     /* It was bound in a way that we do not know. */
     if (!commands->bound.id)
-        commands->bound = kernel_of(&commands->device->pipelines, 0);
+        commands->bound = kernel_of(commands->device, &commands->device->pipelines, 0);
     return (struct step){.kind = STEP_DISPATCH,
                          .dispatch = {.kernel = commands->bound, .groups = {x, y, z}}};
 }

@@ -40,8 +40,9 @@ struct execution *execution_new(struct commands *commands, bool may_add)
     for (uint32_t i = 0; i < commands->block_count; i++) {
         struct block *block = commands->blocks[i];
 
-        if (commands->simultaneous &&
-            !(block = block_take_spare(commands->device, commands->family, block))) {
+        if (commands->simultaneous)
+            block = block_take_spare(commands->device, commands->family, block);
+        if (!block) {
             execution_drop_spares(execution);
             break;
         }
@@ -108,22 +109,26 @@ static void collect(struct device *device)
 
 void executions_add(struct device *device, struct queue *queue, struct executions *list)
 {
-    const struct origin origin = origin_here();
+    const struct origin origin = origin_with_site();
     uint64_t launches = 0;
 
     process_lock();
     /* First, or we might clear the mark of an execution that is done and not yet recorded. */
     collect(device);
+    device->submissions++;
     queue->submissions++;
     for (struct execution *each = STAILQ_FIRST(list); each; each = STAILQ_NEXT(each, link)) {
         struct commands *commands = each->commands;
 
         for (uint32_t i = 0; i < each->block_count; i++)
-            /* Relaxed: the submission that follows shows the device all of the host's writes. */
-            atomic_store_explicit(&each->blocks[i]->readings->done, 0, memory_order_relaxed);
+            block_prepare(device, each->blocks[i]);
         each->origin = origin;
         each->submission = queue->submissions;
-        commands->queue = commands->executions++ == 0 || commands->queue == queue ? queue : NULL;
+        if (commands->executions == 0)
+            commands->queue = queue;
+        else if (commands->queue != queue)
+            commands->queue = NULL;
+        commands->executions++;
         launches += commands->dispatch_count;
     }
     add_in_flight(device, (double)launches);
@@ -184,10 +189,13 @@ void executions_collect(struct device *device)
 static bool works_before(const struct commands *commands, bool *worked, uint64_t object,
                          uint32_t first, uint32_t count)
 {
-    for (uint32_t i = 0; commands && i < commands->step_count; i++) {
+    if (!commands)
+        return false;
+    for (uint32_t i = 0; i < commands->step_count; i++) {
         const struct step *step = &commands->steps[i];
 
-        *worked |= step->kind == STEP_DISPATCH || step->kind == STEP_TRANSFER;
+        if (step->kind == STEP_DISPATCH || step->kind == STEP_TRANSFER)
+            *worked = true;
         if (*worked && step->kind == STEP_SIGNAL && step->signal.object == object &&
             step->signal.index - first < count)
             return true;
@@ -230,10 +238,12 @@ void executions_release(struct commands *commands)
     collect(device);
     /* Only a device that was lost unseen, or a program that did not wait, leaves any. */
     for (struct queue *queue = SLIST_FIRST(&device->queues); queue && commands->executions;
-         queue = SLIST_NEXT(queue, link))
-        if (!commands->queue || commands->queue == queue)
-            while (commands->executions && !STAILQ_EMPTY(&queue->pending))
-                record_oldest(device, queue, OUTCOME_LOST);
+         queue = SLIST_NEXT(queue, link)) {
+        bool may_hold_some = !commands->queue || commands->queue == queue;
+
+        while (may_hold_some && commands->executions && !STAILQ_EMPTY(&queue->pending))
+            record_oldest(device, queue, OUTCOME_LOST);
+    }
 }
 
 static void collect_at_exit(void)

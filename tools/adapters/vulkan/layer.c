@@ -1,29 +1,43 @@
-/* The loader's side: instances, devices, and the addresses of calls. */
-#include "vulkan/layer.h"
-
+/*
+ * A Vulkan layer. While the program records a command buffer, the layer notes each dispatch and
+ * copy as a step (commands.h) and puts timestamps around it. The buffer itself copies those to a
+ * block of mapped memory, and then marks the block as done (blocks.h). Each submission of a buffer
+ * is an execution, which is recorded when a later call finds its blocks done (executions.h).
+ *
+ * So the layer needs no fence, thread or wait, and asks the driver for a query's result only where
+ * a queue cannot copy it: some drivers answer that only when the device is idle.
+ *
+ * This file is the loader's side: instances, devices, and the addresses of calls.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/adapter.h"
-#include "common/process.h"
 #include "vulkan/blocks.h"
 #include "vulkan/commands.h"
+#include "vulkan/device.h"
 #include "vulkan/executions.h"
+#include "vulkan/memory.h"
 #include "vulkan/objects.h"
+#include "vulkan/queues.h"
 #include "vulkan/resources.h"
+#include "vulkan/twin_type.h"
 
 enum { INTERFACE_VERSION = 2, MAX_PHYSICAL_DEVICES = 64, MAX_FAMILIES = 64 };
 
 struct instance {
     struct range key;
     VkInstance handle;
+    enum runtime runtime;
     PFN_vkGetInstanceProcAddr next_address;
     PFN_vkDestroyInstance DestroyInstance;
     PFN_vkEnumeratePhysicalDevices EnumeratePhysicalDevices;
     PFN_vkGetPhysicalDeviceProperties GetPhysicalDeviceProperties;
     PFN_vkGetPhysicalDeviceMemoryProperties GetPhysicalDeviceMemoryProperties;
+    PFN_vkGetPhysicalDeviceMemoryProperties2 GetPhysicalDeviceMemoryProperties2;
+    PFN_vkGetPhysicalDeviceMemoryProperties2KHR GetPhysicalDeviceMemoryProperties2KHR;
     PFN_vkGetPhysicalDeviceQueueFamilyProperties GetPhysicalDeviceQueueFamilyProperties;
 };
 
@@ -31,53 +45,16 @@ struct instance {
 static const char *const suffixes[] = {"KHR", "EXT", ""};
 
 static struct range_map instances;
-static LIST_HEAD(, device) devices;
 static struct calls hooks;
 static bool attached;
 
-/* An object begins with the loader's table of calls, which it shares with all its children. */
-static uintptr_t key_of(const void *dispatchable)
-{
-    return *(const uintptr_t *)dispatchable;
-}
-
-struct device *device_of(const void *dispatchable)
-{
-    struct device *device;
-
-    process_lock();
-    device = LIST_FIRST(&devices);
-    while (device->key != key_of(dispatchable))
-        device = LIST_NEXT(device, link);
-    process_unlock();
-    return device;
-}
-
-void devices_visit(void (*visit)(struct device *))
-{
-    process_lock();
-    for (struct device *device = LIST_FIRST(&devices); device; device = LIST_NEXT(device, link))
-        if (device->pid == getpid())
-            visit(device);
-    process_unlock();
-}
-
-const void *chain_find(const void *chain, VkStructureType type)
-{
-    const VkBaseInStructure *item = chain;
-
-    while (item && item->sType != type)
-        item = item->pNext;
-    return item;
-}
-
 static VkLayerDeviceCreateInfo *loader_item(const void *chain, VkLayerFunction function)
 {
-    const VkLayerDeviceCreateInfo *item;
+    const VkStructureType type = VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO;
+    const VkLayerDeviceCreateInfo *item = chain_find(chain, type);
 
-    while ((item = chain_find(chain, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO)) &&
-           item->function != function)
-        chain = item->pNext;
+    while (item && item->function != function)
+        item = chain_find(item->pNext, type);
     return (VkLayerDeviceCreateInfo *)item;
 }
 
@@ -121,13 +98,36 @@ static bool allows_own_commands(const VkDeviceCreateInfo *info)
            !(performance && performance->performanceCounterQueryPools);
 }
 
+static bool has_host_query_reset(const VkDeviceCreateInfo *info)
+{
+    const VkPhysicalDeviceVulkan12Features *core =
+        chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+    const VkPhysicalDeviceHostQueryResetFeatures *alone =
+        chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES);
+
+    return (core && core->hostQueryReset) || (alone && alone->hostQueryReset);
+}
+
+static struct family describe_family(const VkQueueFamilyProperties *properties,
+                                     const VkDeviceCreateInfo *info)
+{
+    bool runs_queries = properties->queueFlags & (VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT);
+    struct family family = {.copies =
+                                runs_queries || (properties->queueFlags & VK_QUEUE_TRANSFER_BIT)};
+
+    family.host_queries = !runs_queries && has_host_query_reset(info);
+    if (runs_queries || family.host_queries)
+        family.timestamp_bits = properties->timestampValidBits;
+    return family;
+}
+
 static struct device *describe_device(const struct instance *instance, VkPhysicalDevice physical,
                                       const VkDeviceCreateInfo *info)
 {
-    const VkQueueFlags runs_queries = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT;
     VkQueueFamilyProperties families[MAX_FAMILIES];
     uint32_t count = MAX_FAMILIES;
     VkPhysicalDeviceProperties properties;
+    VkPhysicalDeviceMemoryProperties shown_memory;
     struct device *device;
 
     instance->GetPhysicalDeviceQueueFamilyProperties(physical, &count, NULL);
@@ -138,18 +138,17 @@ static struct device *describe_device(const struct instance *instance, VkPhysica
         return NULL;
     instance->GetPhysicalDeviceProperties(physical, &properties);
     instance->GetPhysicalDeviceMemoryProperties(physical, &device->memory);
+    shown_memory = device->memory;
+    device->has_twin_type = twin_type_add(instance->runtime, &shown_memory);
     device->shown = attached ? adapter_device(number_of(instance, physical)) : NULL;
     device->pid = getpid();
     device->is_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     device->tick_ns = properties.limits.timestampPeriod;
+    device->habits = habits_of(instance->runtime, properties.deviceType);
     device->family_count = count;
     pthread_mutex_init(&device->keepers_lock, NULL);
-    for (uint32_t i = 0; i < count && allows_own_commands(info); i++) {
-        device->families[i].copies =
-            families[i].queueFlags & (runs_queries | VK_QUEUE_TRANSFER_BIT);
-        if (families[i].queueFlags & runs_queries)
-            device->families[i].timestamp_bits = families[i].timestampValidBits;
-    }
+    for (uint32_t i = 0; i < count && allows_own_commands(info); i++)
+        device->families[i] = describe_family(&families[i], info);
     return device;
 }
 
@@ -157,7 +156,7 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
                               const VkAllocationCallbacks *allocator, VkDevice *handle)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    const struct instance *instance = object_find(&instances, key_of(physical));
+    const struct instance *instance = object_find(&instances, dispatch_key_of(physical));
     VkLayerDeviceCreateInfo *layers = loader_item(info->pNext, VK_LAYER_LINK_INFO);
     const VkLayerDeviceLink *below = layers->u.pLayerInfo;
     PFN_vkGetDeviceProcAddr address = below->pfnNextGetDeviceProcAddr;
@@ -173,16 +172,14 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
         return result;
     }
     device->handle = *handle;
-    device->key = key_of(*handle);
+    device->key = dispatch_key_of(*handle);
     device->adopt = loader_item(info->pNext, VK_LOADER_DATA_CALLBACK)->u.pfnSetDeviceLoaderData;
 #define LOAD_CALL(name, ...)                                                                       \
     device->next.name = (__typeof__(device->next.name))next_call(address, *handle, "vk" #name);
     EACH_CALL(LOAD_CALL)
     EACH_NEWER_CALL(LOAD_CALL)
     device->next.GetDeviceProcAddr = address;
-    process_lock();
-    LIST_INSERT_HEAD(&devices, device, link);
-    process_unlock();
+    devices_add(device);
     pthread_once(&once, executions_watch_exit);
     return result;
 }
@@ -195,15 +192,15 @@ static void destroy_device(VkDevice handle, const VkAllocationCallbacks *allocat
         return;
     executions_settle(device, NULL);
     commands_destroy(device);
-    process_lock();
-    LIST_REMOVE(device, link);
-    process_unlock();
+    devices_remove(device);
     queues_destroy(device);
     blocks_destroy(device);
+    memory_destroy(device);
     resources_destroy(device);
     objects_destroy(&device->modules, free);
     objects_destroy(&device->pipelines, free);
     objects_destroy(&device->shaders, free);
+    objects_destroy(&device->templates, free);
     device->next.DestroyDevice(handle, allocator);
     free(device);
 }
@@ -257,33 +254,66 @@ static VkResult create_instance(const VkInstanceCreateInfo *info,
     result = ((PFN_vkCreateInstance)address(NULL, "vkCreateInstance"))(info, allocator, handle);
     if (result != VK_SUCCESS)
         return result;
-    instance = object_add(&instances, key_of(*handle), sizeof(*instance));
+    instance = object_add(&instances, dispatch_key_of(*handle), sizeof(*instance));
     if (!instance) {
         ((PFN_vkDestroyInstance)address(*handle, "vkDestroyInstance"))(*handle, allocator);
         return VK_ERROR_OUT_OF_HOST_MEMORY;
     }
     instance->handle = *handle;
+    instance->runtime = attached ? runtime_of(info->pApplicationInfo) : RUNTIME_UNKNOWN;
     instance->next_address = address;
 #define LOAD_INSTANCE_CALL(name) instance->name = (PFN_vk##name)address(*handle, "vk" #name)
     LOAD_INSTANCE_CALL(DestroyInstance);
     LOAD_INSTANCE_CALL(EnumeratePhysicalDevices);
     LOAD_INSTANCE_CALL(GetPhysicalDeviceProperties);
     LOAD_INSTANCE_CALL(GetPhysicalDeviceMemoryProperties);
+    LOAD_INSTANCE_CALL(GetPhysicalDeviceMemoryProperties2);
+    LOAD_INSTANCE_CALL(GetPhysicalDeviceMemoryProperties2KHR);
     LOAD_INSTANCE_CALL(GetPhysicalDeviceQueueFamilyProperties);
     return result;
 }
 
 static void destroy_instance(VkInstance handle, const VkAllocationCallbacks *allocator)
 {
-    struct instance *instance = object_take(&instances, key_of(handle));
+    struct instance *instance = object_take(&instances, dispatch_key_of(handle));
 
     instance->DestroyInstance(handle, allocator);
     free(instance);
 }
 
+static void get_memory(VkPhysicalDevice physical, VkPhysicalDeviceMemoryProperties *memory)
+{
+    const struct instance *instance = object_find(&instances, dispatch_key_of(physical));
+
+    instance->GetPhysicalDeviceMemoryProperties(physical, memory);
+    twin_type_add(instance->runtime, memory);
+}
+
+static void get_memory2(VkPhysicalDevice physical, VkPhysicalDeviceMemoryProperties2 *memory)
+{
+    const struct instance *instance = object_find(&instances, dispatch_key_of(physical));
+
+    if (instance->GetPhysicalDeviceMemoryProperties2KHR)
+        instance->GetPhysicalDeviceMemoryProperties2KHR(physical, memory);
+    else
+        instance->GetPhysicalDeviceMemoryProperties2(physical, memory);
+    twin_type_add(instance->runtime, &memory->memoryProperties);
+}
+
+static PFN_vkVoidFunction wgpu_hook_or(PFN_vkVoidFunction next, const char *name)
+{
+    if (strcmp(name, "vkGetPhysicalDeviceMemoryProperties") == 0)
+        return (PFN_vkVoidFunction)get_memory;
+    if (strcmp(name, "vkGetPhysicalDeviceMemoryProperties2") == 0 ||
+        strcmp(name, "vkGetPhysicalDeviceMemoryProperties2KHR") == 0)
+        return (PFN_vkVoidFunction)get_memory2;
+    return hook_or(next, name);
+}
+
 static PFN_vkVoidFunction instance_address(VkInstance handle, const char *name)
 {
     const struct instance *instance;
+    PFN_vkVoidFunction next;
 
     if (strcmp(name, "vkGetInstanceProcAddr") == 0)
         return (PFN_vkVoidFunction)instance_address;
@@ -293,9 +323,12 @@ static PFN_vkVoidFunction instance_address(VkInstance handle, const char *name)
         return (PFN_vkVoidFunction)destroy_instance;
     if (strcmp(name, "vkCreateDevice") == 0)
         return (PFN_vkVoidFunction)create_device;
-    instance = handle ? object_find(&instances, key_of(handle)) : NULL;
+    instance = handle ? object_find(&instances, dispatch_key_of(handle)) : NULL;
+    next = instance ? instance->next_address(handle, name) : NULL;
+    if (next && instance->runtime == RUNTIME_WGPU)
+        return wgpu_hook_or(next, name);
     /* Some loaders look up a device's debug calls here. */
-    return instance ? hook_or(instance->next_address(handle, name), name) : NULL;
+    return hook_or(next, name);
 }
 
 /* A layer that stays out still has to pass calls down, but hooks none of the program's work. */
@@ -307,8 +340,11 @@ static void attach(void)
     if (!attached)
         return;
     adapter_attached("vulkan");
+    barriers_hook(&hooks);
     commands_hook(&hooks);
+    descriptors_hook(&hooks);
     dispatches_hook(&hooks);
+    memory_hook(&hooks);
     pipelines_hook(&hooks);
     queues_hook(&hooks);
     resources_hook(&hooks);

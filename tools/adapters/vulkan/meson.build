@@ -15,9 +15,10 @@ vulkan_formats = custom_target('vulkan-formats', output: 'vulkan-formats.inc', c
   command: [import('python').find_installation(), '@INPUT@'])
 
 adapter_recipes += {'vulkan': {
-  'sources': [vulkan_formats, files('blocks.c', 'commands.c', 'dispatches.c', 'executions.c',
-    'layer.c', 'objects.c', 'pipelines.c', 'queues.c', 'replay.c', 'resources.c', 'scopes.c',
-    'transfers.c', 'unseen.c', 'waits.c')],
+  'sources': [vulkan_formats, files('barriers.c', 'blocks.c', 'commands.c', 'descriptors.c',
+    'device.c', 'dispatches.c', 'executions.c', 'habits.c', 'layer.c', 'memory.c', 'objects.c',
+    'pipelines.c', 'queues.c', 'replay.c', 'resources.c', 'scopes.c', 'sides.c', 'transfers.c',
+    'twin_type.c', 'unseen.c', 'waits.c')],
   'dependencies': [vulkan_dep.partial_dependency(compile_args: true)],
 }}
 

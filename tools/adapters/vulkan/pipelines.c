@@ -9,6 +9,7 @@
 #include "common/adapter.h"
 #include "common/names.h"
 #include "common/process.h"
+#include "libtelemetry/plumbing/hash.h"
 #include "vulkan/objects.h"
 
 struct module {
@@ -22,16 +23,6 @@ struct pipeline {
     char name[];
 };
 
-#define EMPTY_HASH UINT64_C(0xcbf29ce484222325)
-
-/* FNV-1a. It must never change, for samples are compared by the names that it gives. */
-static uint64_t hash_more(uint64_t hash, const void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 static VkResult create_module(VkDevice handle, const VkShaderModuleCreateInfo *info,
                               const VkAllocationCallbacks *allocator, VkShaderModule *made)
 {
@@ -42,7 +33,7 @@ static VkResult create_module(VkDevice handle, const VkShaderModuleCreateInfo *i
                                 : NULL;
 
     if (module)
-        module->hash = hash_more(EMPTY_HASH, info->pCode, info->codeSize);
+        module->hash = hash_bytes(HASH_START, info->pCode, info->codeSize);
     return result;
 }
 
@@ -66,8 +57,9 @@ static uint64_t code_hash(struct device *device, const VkPipelineShaderStageCrea
     if (module)
         return module->hash;
     if (code)
-        return hash_more(EMPTY_HASH, code->pCode, code->codeSize);
-    return cached ? hash_more(EMPTY_HASH, cached->pIdentifier, cached->identifierSize) : EMPTY_HASH;
+        return hash_bytes(HASH_START, code->pCode, code->codeSize);
+    return cached ? hash_bytes(HASH_START, cached->pIdentifier, cached->identifierSize)
+                  : HASH_START;
 }
 
 /* Constants go in by id and value: their order and the padding between them mean nothing. */
@@ -80,13 +72,13 @@ static uint64_t stage_hash(uint64_t code, const VkSpecializationInfo *constants,
     for (uint32_t i = 0; constants && i < constants->mapEntryCount; i++) {
         const VkSpecializationMapEntry *entry = &constants->pMapEntries[i];
         uint64_t value =
-            hash_more(code, (const char *)constants->pData + entry->offset, entry->size);
+            hash_bytes(code, (const char *)constants->pData + entry->offset, entry->size);
 
         /* Twice, or two constants that swap small values could leave the sum as it is. */
-        value = hash_more(value, &entry->constantID, sizeof(entry->constantID));
-        sum += hash_more(EMPTY_HASH, &value, sizeof(value));
+        value = hash_bytes(value, &entry->constantID, sizeof(entry->constantID));
+        sum += hash_bytes(HASH_START, &value, sizeof(value));
     }
-    return hash_more(code, &sum, sizeof(sum));
+    return hash_bytes(code, &sum, sizeof(sum));
 }
 
 static void name_kernel(struct range_map *map, uint64_t handle, const char *name)
@@ -151,7 +143,7 @@ static VkResult create_shaders(VkDevice handle, uint32_t count, const struct sha
 
         if (made[i] && info->stage == VK_SHADER_STAGE_COMPUTE_BIT)
             name_by_hash(&device->shaders, made[i], info->entry_point,
-                         stage_hash(hash_more(EMPTY_HASH, info->code, info->code_size),
+                         stage_hash(hash_bytes(HASH_START, info->code, info->code_size),
                                     info->constants, info->base.pNext));
     }
     return result;
@@ -198,18 +190,20 @@ static VkResult set_name(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT *i
     return device->next.SetDebugUtilsObjectNameEXT(handle, info);
 }
 
-telem_kernel kernel_of(struct range_map *map, uint64_t handle)
+telem_kernel kernel_of(const struct device *device, struct range_map *map, uint64_t handle)
 {
     static const char *const shape_keys[] = {"groups_x", "groups_y", "groups_z", NULL};
+    static const char *const overlap_keys[] = {"overlapping", NULL};
+    const char *const *tuning_keys = kernels_can_overlap(device) ? overlap_keys : NULL;
     struct pipeline *pipeline;
     telem_kernel kernel;
 
     process_lock();
     pipeline = range_map_find(map, handle);
     if (pipeline && !pipeline->kernel.id)
-        pipeline->kernel = telem_kernel_register(pipeline->name, NULL, shape_keys, NULL);
+        pipeline->kernel = telem_kernel_register(pipeline->name, NULL, shape_keys, tuning_keys);
     kernel = pipeline ? pipeline->kernel
-                      : telem_kernel_register("(unknown kernel)", NULL, shape_keys, NULL);
+                      : telem_kernel_register("(unknown kernel)", NULL, shape_keys, tuning_keys);
     process_unlock();
     return kernel;
 }

@@ -3,7 +3,9 @@
 
 #include "common/adapter.h"
 #include "common/process.h"
+#include "vulkan/commands.h"
 #include "vulkan/executions.h"
+#include "vulkan/queues.h"
 #include "vulkan/replay.h"
 
 /* One call of the program's. */
@@ -32,19 +34,28 @@ static struct queue *find_queue(struct device *device, VkQueue handle)
     return queue;
 }
 
-struct queue *queue_of(struct device *device, VkQueue handle)
+static struct queue *add_queue(struct device *device, VkQueue handle)
 {
     static uint32_t streams;
+    struct queue *queue = adapter_allocate(sizeof(*queue));
+
+    if (!queue)
+        return NULL;
+    queue->handle = handle;
+    queue->stream = streams++;
+    STAILQ_INIT(&queue->pending);
+    SLIST_INSERT_HEAD(&device->queues, queue, link);
+    return queue;
+}
+
+struct queue *queue_of(struct device *device, VkQueue handle)
+{
     struct queue *queue;
 
     process_lock();
     queue = find_queue(device, handle);
-    if (!queue && (queue = adapter_allocate(sizeof(*queue)))) {
-        queue->handle = handle;
-        queue->stream = streams++;
-        STAILQ_INIT(&queue->pending);
-        SLIST_INSERT_HEAD(&device->queues, queue, link);
-    }
+    if (!queue)
+        queue = add_queue(device, handle);
     process_unlock();
     return queue;
 }
@@ -85,7 +96,8 @@ static void add_buffer(struct submission *submission, VkCommandBuffer handle, bo
     execution->position = position;
     STAILQ_INSERT_TAIL(&submission->executions, execution, link);
     submission->keeper_count += keepers_of(execution);
-    submission->without_marks |= execution->block_count == 0;
+    if (execution->block_count == 0)
+        submission->without_marks = true;
     if (commands->last_dispatched.id)
         submission->last_kernel = commands->last_dispatched;
 }
@@ -96,18 +108,21 @@ static void *begin_rewriting(struct submission *submission, size_t size)
     void *room = adapter_allocate(size);
 
     submission->upcoming = STAILQ_FIRST(&submission->executions);
-    for (struct execution *each = STAILQ_FIRST(&submission->executions); each && !room;
+    if (room)
+        return room;
+    for (struct execution *each = STAILQ_FIRST(&submission->executions); each;
          each = STAILQ_NEXT(each, link))
         execution_drop_spares(each);
-    return room;
+    return NULL;
 }
 
 /* Moves on by one of the program's buffers. Returns how many keepers follow it, in `spares`. */
 static uint32_t next_keepers(struct submission *submission, struct block *const **spares)
 {
     const struct execution *execution = submission->upcoming;
+    uint32_t position = submission->position++;
 
-    if (!execution || execution->position != submission->position++)
+    if (!execution || execution->position != position)
         return 0;
     submission->upcoming = STAILQ_NEXT(execution, link);
     *spares = execution->blocks;
@@ -141,9 +156,12 @@ static VkSubmitInfo *rewrite(struct submission *submission, uint32_t count,
     size_t buffer_count = submission->buffer_count + submission->keeper_count;
     VkSubmitInfo *copies = begin_rewriting(submission, count * sizeof(*copies) +
                                                            buffer_count * sizeof(VkCommandBuffer));
-    VkCommandBuffer *out = copies ? (VkCommandBuffer *)(copies + count) : NULL;
+    VkCommandBuffer *out;
 
-    for (uint32_t batch = 0; copies && batch < count; batch++) {
+    if (!copies)
+        return NULL;
+    out = (VkCommandBuffer *)(copies + count);
+    for (uint32_t batch = 0; batch < count; batch++) {
         copies[batch] = batches[batch];
         copies[batch].pCommandBuffers = out;
         for (uint32_t i = 0; i < batches[batch].commandBufferCount; i++) {
@@ -202,7 +220,8 @@ static VkSubmitInfo2 *rewrite2(struct submission *submission, uint32_t count,
         copies[batch].pCommandBufferInfos = out;
         for (uint32_t i = 0; i < batches[batch].signalSemaphoreInfoCount; i++) {
             *signals = batches[batch].pSignalSemaphoreInfos[i];
-            signals++->stageMask = VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT;
+            signals->stageMask = VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT;
+            signals++;
         }
         for (uint32_t i = 0; i < batches[batch].commandBufferInfoCount; i++) {
             struct block *const *spares = NULL;

@@ -4,8 +4,11 @@
 #include <string.h>
 
 #include "common/adapter.h"
+#include "vulkan/pipelines.h"
+#include "vulkan/resources.h"
 
 struct replay {
+    struct device *device;
     struct queue *queue;
     const struct execution *execution;
     bool readable;
@@ -92,11 +95,12 @@ static void record_dispatch(struct replay *replay, const struct step *step)
 {
     const struct readings *readings = step->peeked ? readings_of(replay, step) : NULL;
     const uint32_t *groups = readings ? readings->words[step->slot] : step->dispatch.groups;
-    const uint64_t shape[SLOT_WORDS] = {groups[0], groups[1], groups[2]};
+    const uint64_t values[] = {groups[0], groups[1], groups[2], step->dispatch.overlapping};
+    size_t value_count = SLOT_WORDS + kernels_can_overlap(replay->device);
 
     replay->untimed += !time_step(replay, step);
-    work_record_launch(&replay->work, step->dispatch.kernel, shape,
-                       step->dispatch.indirect && !readings ? 0 : SLOT_WORDS);
+    work_record_launch(&replay->work, step->dispatch.kernel, values,
+                       step->dispatch.indirect && !readings ? 0 : value_count);
 }
 
 void transfer_count_bytes(enum transfer kind, uint64_t bytes, uint64_t path)
@@ -107,11 +111,24 @@ void transfer_count_bytes(enum transfer kind, uint64_t bytes, uint64_t path)
         work_count_bytes(kind, bytes, path);
 }
 
+static struct copy_end find_end(const struct replay *replay, struct step_end end)
+{
+    return (struct copy_end){buffer_side(replay->device, end.buffer), end.place};
+}
+
 static void record_transfer(struct replay *replay, const struct step *step)
 {
-    transfer_count_bytes(step->transfer.kind, step->transfer.bytes, replay->work.origin.path);
-    time_step(replay, step);
-    work_record_transfer(&replay->work, step->transfer.kind, step->transfer.bytes);
+    enum transfer kind = step->transfer.kind;
+    uint64_t bytes = step->transfer.bytes;
+
+    /* Only now: a program may record a copy before it gives the buffer to a kernel. */
+    if (kind == TRANSFER_COPY)
+        kind = sides_judge_copy(replay->device, find_end(replay, step->transfer.from),
+                                find_end(replay, step->transfer.to),
+                                bytes == TELEM_UNKNOWN ? 0 : bytes);
+    transfer_count_bytes(kind, bytes, replay->work.origin.path);
+    replay->untimed += !time_step(replay, step);
+    work_record_transfer(&replay->work, kind, bytes);
 }
 
 static void open_label(struct replay *replay, struct labels *labels, const char *name)
@@ -186,11 +203,12 @@ static void replay_step(struct replay *replay, const struct step *step, struct l
     }
 }
 
-void replay_execution(const struct device *device, struct queue *queue,
-                      const struct execution *execution, enum outcome outcome)
+void replay_execution(struct device *device, struct queue *queue, const struct execution *execution,
+                      enum outcome outcome)
 {
     const struct commands *commands = execution->commands;
     struct replay replay = {
+        .device = device,
         .queue = queue,
         .execution = execution,
         .tick_ns = device->tick_ns,
@@ -205,6 +223,8 @@ void replay_execution(const struct device *device, struct queue *queue,
     /* A buffer that runs on two queues at once mixes their readings. */
     replay.readable = outcome == OUTCOME_DONE && execution->block_count > 0 && commands->queue;
     replay.timed = replay.readable && bits > 0;
+    for (uint32_t i = 0; replay.timed && i < execution->block_count; i++)
+        replay.timed = block_fetch_ticks(device, execution->blocks[i]);
     if (replay.timed) {
         replay.tick_mask = UINT64_MAX >> (64 - bits);
         find_start(&replay);

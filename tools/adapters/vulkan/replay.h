@@ -2,7 +2,7 @@
 #ifndef ADAPTERS_VULKAN_REPLAY_H
 #define ADAPTERS_VULKAN_REPLAY_H
 
-#include "vulkan/executions.h"
+#include "vulkan/submitted.h"
 
 enum outcome {
     OUTCOME_DONE,
@@ -11,8 +11,8 @@ enum outcome {
 };
 
 /* With process_lock() held. */
-void replay_execution(const struct device *device, struct queue *queue,
-                      const struct execution *execution, enum outcome outcome);
+void replay_execution(struct device *device, struct queue *queue, const struct execution *execution,
+                      enum outcome outcome);
 
 /* As work_count_bytes(), but TELEM_UNKNOWN, for an image's format, is a cause of loss. */
 void transfer_count_bytes(enum transfer kind, uint64_t bytes, uint64_t path);

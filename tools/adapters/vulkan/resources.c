@@ -2,15 +2,10 @@
 
 #include <stdlib.h>
 
-#include "common/adapter.h"
+#include "common/process.h"
+#include "vulkan/memory.h"
 #include "vulkan/objects.h"
-
-struct memory {
-    struct range key;
-    bool on_device; /* counted as live */
-    bool mappable;
-    uint32_t device_number;
-};
+#include "vulkan/twin_type.h"
 
 static const struct format formats[] = {
 #include "vulkan/vulkan-formats.inc"
@@ -18,72 +13,32 @@ static const struct format formats[] = {
 
 static const struct resource unknown;
 
-static VkResult allocate_memory(VkDevice handle, const VkMemoryAllocateInfo *info,
-                                const VkAllocationCallbacks *allocator, VkDeviceMemory *made)
-{
-    struct device *device = device_of(handle);
-    VkResult result = device->next.AllocateMemory(handle, info, allocator, made);
-    struct memory *memory = result == VK_SUCCESS
-                                ? object_add(&device->memories, (uint64_t)*made, sizeof(*memory))
-                                : NULL;
-    const VkImportMemoryHostPointerInfoEXT *import =
-        chain_find(info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
-    bool imported = import && import->handleType;
-    VkMemoryPropertyFlags flags;
-
-    if (!memory)
-        return result;
-    flags = device->memory.memoryTypes[info->memoryTypeIndex].propertyFlags;
-    memory->mappable = imported || (flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT);
-    memory->on_device = !imported && (flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
-    memory->device_number = device->shown ? device->shown->number : 0;
-    /* By our own address: two VkDevices on one GPU may give out the same handle. */
-    if (memory->on_device)
-        adapter_memory_alloc(memory->device_number, (uintptr_t)memory, info->allocationSize,
-                             TELEM_UNKNOWN);
-    return result;
-}
-
-static void forget_memory(void *object)
-{
-    struct memory *memory = object;
-
-    if (memory && memory->on_device)
-        adapter_memory_free(memory->device_number, (uintptr_t)memory, TELEM_UNKNOWN);
-    free(memory);
-}
-
-static void free_memory(VkDevice handle, VkDeviceMemory memory,
-                        const VkAllocationCallbacks *allocator)
-{
-    struct device *device = device_of(handle);
-
-    forget_memory(object_take(&device->memories, (uint64_t)memory));
-    device->next.FreeMemory(handle, memory, allocator);
-}
-
-/* Memory that both share says nothing of a resource's role, so its usage has to. */
-static enum place place_by_usage(uint64_t usage)
-{
-    const uint64_t source = VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
-    const uint64_t destination = VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-
-    _Static_assert((int)VK_IMAGE_USAGE_TRANSFER_SRC_BIT == VK_BUFFER_USAGE_TRANSFER_SRC_BIT &&
-                       (int)VK_IMAGE_USAGE_TRANSFER_DST_BIT == VK_BUFFER_USAGE_TRANSFER_DST_BIT,
-                   "images share these bits");
-    if (usage == source || usage == destination)
-        return PLACE_HOST;
-    return usage == (source | destination) ? PLACE_BETWEEN : PLACE_DEVICE;
-}
-
 static void place(struct device *device, struct range_map *map, uint64_t handle,
-                  VkDeviceMemory bound)
+                  VkDeviceMemory memory, VkDeviceSize offset)
 {
-    struct resource *resource = object_find(map, handle);
-    const struct memory *memory = object_find(&device->memories, (uint64_t)bound);
+    struct resource *resource;
+    struct host_view *view;
 
-    if (resource && memory && memory->mappable && !resource->opaque)
-        resource->place = memory->on_device ? resource->place_if_shared : PLACE_HOST;
+    process_lock();
+    resource = range_map_find(map, handle);
+    view = memory_view(device, memory);
+    /* Only the driver knows where an image ends. */
+    if (resource && view && !resource->opaque)
+        side_bind(device, &resource->side, view,
+                  (struct stretch){offset, resource->size ? offset + resource->size : UINT64_MAX});
+    process_unlock();
+}
+
+static void forget(struct device *device, struct range_map *map, uint64_t handle)
+{
+    struct resource *resource;
+
+    process_lock();
+    resource = range_map_take(map, handle);
+    if (resource)
+        side_unbind(device, &resource->side);
+    process_unlock();
+    free(resource);
 }
 
 /* The layer copies out the group counts of indirect dispatches, and their conditions. */
@@ -110,28 +65,47 @@ static VkResult create_buffer(VkDevice handle, const VkBufferCreateInfo *info,
     uint64_t usage = wide ? wide->usage : readable.usage;
 
     if (buffer) {
-        buffer->place_if_shared = place_by_usage(usage);
+        buffer->side.usage = usage;
         buffer->readable = usage & VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
         buffer->size = info->size;
     }
     return result;
 }
 
-static void get_buffer_needs(VkDevice handle, const VkDeviceBufferMemoryRequirements *info,
-                             VkMemoryRequirements2 *needs)
+static void get_buffer_needs(VkDevice handle, VkBuffer buffer, VkMemoryRequirements *needs)
 {
+    const struct device *device = device_of(handle);
+
+    device->next.GetBufferMemoryRequirements(handle, buffer, needs);
+    twin_type_allow(device, needs);
+}
+
+static void get_buffer_needs2(VkDevice handle, const VkBufferMemoryRequirementsInfo2 *info,
+                              VkMemoryRequirements2 *needs)
+{
+    const struct device *device = device_of(handle);
+
+    device->next.GetBufferMemoryRequirements2(handle, info, needs);
+    twin_type_allow(device, &needs->memoryRequirements);
+}
+
+static void get_unmade_buffer_needs(VkDevice handle, const VkDeviceBufferMemoryRequirements *info,
+                                    VkMemoryRequirements2 *needs)
+{
+    const struct device *device = device_of(handle);
     const VkBufferCreateInfo readable = made_readable(info->pCreateInfo);
     VkDeviceBufferMemoryRequirements changed = *info;
 
     changed.pCreateInfo = &readable;
-    device_of(handle)->next.GetDeviceBufferMemoryRequirements(handle, &changed, needs);
+    device->next.GetDeviceBufferMemoryRequirements(handle, &changed, needs);
+    twin_type_allow(device, &needs->memoryRequirements);
 }
 
 static void destroy_buffer(VkDevice handle, VkBuffer buffer, const VkAllocationCallbacks *allocator)
 {
     struct device *device = device_of(handle);
 
-    free(object_take(&device->buffers, (uint64_t)buffer));
+    forget(device, &device->buffers, (uint64_t)buffer);
     device->next.DestroyBuffer(handle, buffer, allocator);
 }
 
@@ -140,7 +114,7 @@ static VkResult bind_buffer(VkDevice handle, VkBuffer buffer, VkDeviceMemory mem
 {
     struct device *device = device_of(handle);
 
-    place(device, &device->buffers, (uint64_t)buffer, memory);
+    place(device, &device->buffers, (uint64_t)buffer, memory, offset);
     return device->next.BindBufferMemory(handle, buffer, memory, offset);
 }
 
@@ -149,7 +123,8 @@ static VkResult bind_buffers(VkDevice handle, uint32_t count, const VkBindBuffer
     struct device *device = device_of(handle);
 
     for (uint32_t i = 0; i < count; i++)
-        place(device, &device->buffers, (uint64_t)infos[i].buffer, infos[i].memory);
+        place(device, &device->buffers, (uint64_t)infos[i].buffer, infos[i].memory,
+              infos[i].memoryOffset);
     return device->next.BindBufferMemory2(handle, count, infos);
 }
 
@@ -168,6 +143,22 @@ static struct resource *add_image(struct range_map *map, uint64_t handle, VkForm
     return image;
 }
 
+/* That of a buffer which is as open to the device's work. */
+static uint64_t usage_as_buffer(VkImageUsageFlags usage)
+{
+    const VkImageUsageFlags copied =
+        VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+
+    _Static_assert((int)VK_IMAGE_USAGE_TRANSFER_SRC_BIT == VK_BUFFER_USAGE_TRANSFER_SRC_BIT &&
+                       (int)VK_IMAGE_USAGE_TRANSFER_DST_BIT == VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+                   "images share these bits");
+    if (usage & ~(copied | VK_IMAGE_USAGE_SAMPLED_BIT))
+        return (usage & copied) | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT;
+    if (usage & VK_IMAGE_USAGE_SAMPLED_BIT)
+        return (usage & copied) | VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT;
+    return usage;
+}
+
 static VkResult create_image(VkDevice handle, const VkImageCreateInfo *info,
                              const VkAllocationCallbacks *allocator, VkImage *made)
 {
@@ -179,7 +170,7 @@ static VkResult create_image(VkDevice handle, const VkImageCreateInfo *info,
 
     if (image) {
         image->opaque = info->tiling != VK_IMAGE_TILING_LINEAR;
-        image->place_if_shared = place_by_usage(info->usage);
+        image->side.usage = usage_as_buffer(info->usage);
     }
     return result;
 }
@@ -188,7 +179,7 @@ static void destroy_image(VkDevice handle, VkImage image, const VkAllocationCall
 {
     struct device *device = device_of(handle);
 
-    free(object_take(&device->images, (uint64_t)image));
+    forget(device, &device->images, (uint64_t)image);
     device->next.DestroyImage(handle, image, allocator);
 }
 
@@ -197,7 +188,7 @@ static VkResult bind_image(VkDevice handle, VkImage image, VkDeviceMemory memory
 {
     struct device *device = device_of(handle);
 
-    place(device, &device->images, (uint64_t)image, memory);
+    place(device, &device->images, (uint64_t)image, memory, offset);
     return device->next.BindImageMemory(handle, image, memory, offset);
 }
 
@@ -206,7 +197,8 @@ static VkResult bind_images(VkDevice handle, uint32_t count, const VkBindImageMe
     struct device *device = device_of(handle);
 
     for (uint32_t i = 0; i < count; i++)
-        place(device, &device->images, (uint64_t)infos[i].image, infos[i].memory);
+        place(device, &device->images, (uint64_t)infos[i].image, infos[i].memory,
+              infos[i].memoryOffset);
     return device->next.BindImageMemory2(handle, count, infos);
 }
 
@@ -238,7 +230,9 @@ static VkResult get_swapchain_images(VkDevice handle, VkSwapchainKHR swapchain, 
     const struct resource *model = object_find(&device->swapchains, (uint64_t)swapchain);
     VkResult result = device->next.GetSwapchainImagesKHR(handle, swapchain, count, images);
 
-    for (uint32_t i = 0; images && model && model->format && result >= 0 && i < *count; i++) {
+    if (result < 0 || !images || !model || !model->format)
+        return result;
+    for (uint32_t i = 0; i < *count; i++) {
         const struct resource *known = image_of(device, images[i]);
 
         /* Another thread may be reading one that was asked for before. */
@@ -255,6 +249,13 @@ const struct resource *buffer_of(struct device *device, VkBuffer handle)
     return buffer ? buffer : &unknown;
 }
 
+struct side *buffer_side(struct device *device, VkBuffer handle)
+{
+    struct resource *buffer = range_map_find(&device->buffers, (uint64_t)handle);
+
+    return buffer ? &buffer->side : NULL;
+}
+
 const struct resource *image_of(struct device *device, VkImage handle)
 {
     const struct resource *image = object_find(&device->images, (uint64_t)handle);
@@ -264,7 +265,6 @@ const struct resource *image_of(struct device *device, VkImage handle)
 
 void resources_destroy(struct device *device)
 {
-    objects_destroy(&device->memories, forget_memory);
     objects_destroy(&device->buffers, free);
     objects_destroy(&device->images, free);
     objects_destroy(&device->swapchains, free);
@@ -272,10 +272,10 @@ void resources_destroy(struct device *device)
 
 void resources_hook(struct calls *hooks)
 {
-    hooks->AllocateMemory = allocate_memory;
-    hooks->FreeMemory = free_memory;
     hooks->CreateBuffer = create_buffer;
-    hooks->GetDeviceBufferMemoryRequirements = get_buffer_needs;
+    hooks->GetBufferMemoryRequirements = get_buffer_needs;
+    hooks->GetBufferMemoryRequirements2 = get_buffer_needs2;
+    hooks->GetDeviceBufferMemoryRequirements = get_unmade_buffer_needs;
     hooks->DestroyBuffer = destroy_buffer;
     hooks->BindBufferMemory = bind_buffer;
     hooks->BindBufferMemory2 = bind_buffers;

@@ -1,15 +1,8 @@
-/* Memory, buffers and images: what is live, and which way a copy between two of them goes. */
+/* Buffers and images. */
 #ifndef ADAPTERS_VULKAN_RESOURCES_H
 #define ADAPTERS_VULKAN_RESOURCES_H
 
-#include "vulkan/layer.h"
-
-/* A copy to a lower place is an upload, and one to a higher place a download. */
-enum place {
-    PLACE_DEVICE,
-    PLACE_BETWEEN, /* in memory that both share, and used only for copies, either way */
-    PLACE_HOST
-};
+#include "vulkan/sides.h"
 
 struct format {
     VkFormat format;
@@ -21,8 +14,7 @@ struct format {
 
 struct resource {
     struct range key;
-    enum place place;
-    enum place place_if_shared;
+    struct side side;
     bool readable;
     bool opaque;                 /* an image whose layout only the device knows */
     VkDeviceSize size;           /* of a buffer */
@@ -33,6 +25,9 @@ struct resource {
 /* These never return NULL. */
 const struct resource *buffer_of(struct device *device, VkBuffer handle);
 const struct resource *image_of(struct device *device, VkImage handle);
+
+/* NULL for a buffer that is gone. With process_lock() held. */
+struct side *buffer_side(struct device *device, VkBuffer handle);
 
 /* Whether the layer may copy from it. */
 static inline bool buffer_is_readable(struct device *device, VkBuffer handle)

@@ -4,6 +4,7 @@
 #include "common/names.h"
 #include "vulkan/commands.h"
 #include "vulkan/executions.h"
+#include "vulkan/queues.h"
 
 static struct step label_step(const VkDebugUtilsLabelEXT *label)
 {

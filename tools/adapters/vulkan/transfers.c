@@ -59,21 +59,27 @@ static void add_texels(struct copy *copy, const struct resource *image,
 static const struct calls *begin_transfer(struct commands *commands, enum transfer kind,
                                           uint64_t bytes)
 {
-    commands_begin_step(commands, (struct step){.kind = STEP_TRANSFER, .transfer = {kind, bytes}},
-                        NULL);
+    commands_begin_step(
+        commands, (struct step){.kind = STEP_TRANSFER, .transfer = {.kind = kind, .bytes = bytes}},
+        NULL);
     return commands->next;
+}
+
+static struct step_end end_of(const struct resource *resource)
+{
+    /* Only a buffer has a size. */
+    return (struct step_end){resource->size ? (VkBuffer)resource->key.first : VK_NULL_HANDLE,
+                             resource->side.place};
 }
 
 static const struct calls *begin_copy(const struct copy *copy)
 {
-    enum place from = copy->from->place;
-    enum place to = copy->to->place;
+    const struct step step = {
+        .kind = STEP_TRANSFER,
+        .transfer = {TRANSFER_COPY, copy->bytes, end_of(copy->from), end_of(copy->to)}};
 
-    return begin_transfer(copy->commands,
-                          from == to  ? TRANSFER_COPY
-                          : from > to ? TRANSFER_UPLOAD
-                                      : TRANSFER_DOWNLOAD,
-                          copy->bytes);
+    commands_begin_step(copy->commands, step, NULL);
+    return copy->commands->next;
 }
 
 static void copy_buffer(VkCommandBuffer handle, VkBuffer from, VkBuffer to, uint32_t count,
@@ -192,7 +198,7 @@ static void fill_buffer(VkCommandBuffer handle, VkBuffer buffer, VkDeviceSize of
 static VkResult count_on_host(VkResult result, enum transfer kind, uint64_t bytes)
 {
     if (result == VK_SUCCESS)
-        transfer_count_bytes(kind, bytes, telem_span_path());
+        transfer_count_bytes(kind, bytes, telem_site_path());
     return result;
 }
 

@@ -1,11 +1,13 @@
 /* The calls by which the host learns that work has ended. Each records that work as it returns. */
 #include "common/adapter.h"
+#include "vulkan/commands.h"
 #include "vulkan/executions.h"
+#include "vulkan/queues.h"
 
 /* A wait of no time is a poll. */
 static telem_span begin_wait(uint64_t timeout_ns)
 {
-    return timeout_ns ? telem_span_begin(adapter_metrics.sync) : (telem_span){0};
+    return timeout_ns ? telem_wait_begin(adapter_metrics.sync) : (telem_span){0};
 }
 
 /* The host has also waited if the time ran out. */

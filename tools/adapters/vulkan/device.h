@@ -1,14 +1,6 @@
-/*
- * A Vulkan layer. While the program records a command buffer, the layer notes each dispatch and
- * copy as a step (commands.h) and puts timestamps around it. The buffer itself copies those to a
- * block of mapped memory, and then marks the block as done (blocks.h). Each submission of a buffer
- * is an execution, which is recorded when a later call finds its blocks done (executions.h).
- *
- * So the layer needs no fence, thread or wait, and never asks the driver for a query's result:
- * some drivers answer that only when the device is idle.
- */
-#ifndef ADAPTERS_VULKAN_LAYER_H
-#define ADAPTERS_VULKAN_LAYER_H
+/* The program's devices, and how to find one from any of its objects. */
+#ifndef ADAPTERS_VULKAN_DEVICE_H
+#define ADAPTERS_VULKAN_DEVICE_H
 
 #include <pthread.h>
 #include <sys/queue.h>
@@ -19,10 +11,12 @@
 #include "common/range_map.h"
 #include "common/work.h"
 #include "vulkan/calls.h"
+#include "vulkan/habits.h"
 
 struct family {
     bool copies;             /* it can write to a block */
     uint32_t timestamp_bits; /* 0: its work is untimed */
+    bool host_queries; /* it can write timestamps, but only the host can reset and read them */
     VkCommandPool keepers;
     struct slab *slabs;
     struct block *free_blocks;
@@ -40,13 +34,27 @@ struct device {
     bool lost;
     bool is_cpu;
     double tick_ns;
-    VkPhysicalDeviceMemoryProperties memory;
+    struct habits habits;
+    uint64_t staging_usages; /* the ends of a copy for which the program has had a staging buffer */
+    uint64_t submissions;
+    VkPhysicalDeviceMemoryProperties memory; /* the driver's */
+    bool has_twin_type;
     pthread_mutex_t keepers_lock;
     struct range_map modules, pipelines, shaders, memories, buffers, images, swapchains, pools;
+    struct range_map templates;
     SLIST_HEAD(, queue) queues;
     uint32_t family_count;
     struct family families[];
 };
+
+/* An object begins with the loader's table of calls, which it shares with all its children. */
+static inline uintptr_t dispatch_key_of(const void *dispatchable)
+{
+    return *(const uintptr_t *)dispatchable;
+}
+
+void devices_add(struct device *device);
+void devices_remove(struct device *device);
 
 /* The device of a VkDevice, VkQueue or VkCommandBuffer. */
 struct device *device_of(const void *dispatchable);

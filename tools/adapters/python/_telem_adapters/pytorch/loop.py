@@ -1,0 +1,118 @@
+"""Hooks for a batch, a forward pass and an optimizer's step."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from types import ModuleType
+from typing import Any, Callable
+
+from .. import leaves_span
+from . import state, steps
+from .state import begin, cancel, end, thread, timers
+
+
+def hook_module(module: ModuleType) -> None:
+    """
+    This replaces PyTorch's two lines, for a wrapper around them would give every inner module a
+    further frame. PyTorch's own hooks for all modules cost far more, and stop torch.compile.
+    """
+    original = module.Module._wrapped_call_impl
+    if original.__code__.co_names != ("_compiled_call_impl", "_call_impl"):
+        raise LookupError("Module.__call__ is not as expected")
+
+    @functools.wraps(original)
+    def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if state.is_compiling() or thread.place.is_inside:
+            if self._compiled_call_impl is not None:
+                return self._compiled_call_impl(*args, **kwargs)
+            return self._call_impl(*args, **kwargs)
+        place = thread.place
+        steps.before_forward()
+        # Before PyTorch 2.5, a graph that runs uncompiled calls the layers of a model one by one.
+        is_in_graph = sys._getframe(1).f_code.co_filename.startswith("<eval_with_key>")
+        slot = begin(0 if is_in_graph else timers["torch.forward"])
+        try:
+            place.is_inside = True
+            return original(self, *args, **kwargs)
+        except BaseException as exception:
+            leaves_span(exception)
+            raise
+        finally:
+            place.is_inside = False
+            end(slot)
+
+    module.Module.__call__ = module.Module._wrapped_call_impl = call
+
+
+def hook_loader(module: ModuleType) -> None:
+    original = module._BaseDataLoaderIter.__next__
+
+    @functools.wraps(original)
+    def next_batch(self: Any) -> Any:
+        if state.is_compiling() or thread.place.is_inside:
+            return original(self)
+        place = thread.place
+        steps.before_batch()
+        slot = begin(timers["torch.data"])
+        finish = end
+        try:
+            place.is_inside = True
+            return original(self)
+        except StopIteration:
+            finish = cancel
+            raise
+        except BaseException as exception:
+            leaves_span(exception)
+            raise
+        finally:
+            place.is_inside = False
+            finish(slot)
+
+    module._BaseDataLoaderIter.__next__ = next_batch
+
+
+def _timed_step(original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def step(*args: Any, **kwargs: Any) -> Any:
+        if state.is_compiling():
+            return original(*args, **kwargs)
+        place = thread.place
+        # Those that step in the backward pass, one for each parameter, end no step either.
+        if place.is_in_optimizer or place.is_in_backward or place.is_in_compiler:
+            steps.after_inner_optimizer(id(args[0]))
+            return original(*args, **kwargs)
+        steps.before_optimizer()
+        slot = begin(timers["torch.optimizer"])
+        try:
+            place.is_in_optimizer = True
+            result = original(*args, **kwargs)
+        except BaseException as exception:
+            leaves_span(exception)
+            raise
+        finally:
+            place.is_in_optimizer = False
+            end(slot)
+        steps.after_optimizer(id(args[0]))
+        return result
+
+    return step
+
+
+def hook_optimizer(module: ModuleType) -> None:
+    """Each new optimizer has PyTorch wrap the `step` of its class, if none has before."""
+    wrap_step = module.Optimizer.profile_hook_step
+    patch_step = module.Optimizer._patch_step_function
+
+    @functools.wraps(wrap_step)
+    def wrap_and_time(function: Callable[..., Any]) -> Callable[..., Any]:
+        return _timed_step(wrap_step(function))
+
+    @functools.wraps(patch_step)
+    def patch_and_note(self: Any) -> None:
+        if not state.is_compiling():
+            steps.add_optimizer(self)
+        patch_step(self)
+
+    module.Optimizer.profile_hook_step = staticmethod(wrap_and_time)
+    module.Optimizer._patch_step_function = patch_and_note
