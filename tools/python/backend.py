@@ -14,7 +14,8 @@ import zipfile
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
-TAG = f"cp39-abi3-linux_{platform.machine()}"
+# The package uses its extension where the stable ABI is to be had, and runs without it elsewhere.
+TAG = f"py3-none-linux_{platform.machine()}"
 METADATA = """\
 Metadata-Version: 2.1
 Name: telem

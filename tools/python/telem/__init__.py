@@ -1,5 +1,6 @@
 """Record and read libtelemetry's counters, gauges, timers and spans."""
 
+from . import _compiled
 from ._errors import Error
 from ._figures import (Bucket, CounterFigures, GaugeFigures, KernelFigures, Launch, OpenSpan,
                        Process, ShapeRow, SpanRow, TimerFigures)
@@ -13,3 +14,5 @@ __all__ = [
     "Launch", "OpenSpan", "Process", "Reader", "ShapeRow", "Snapshot", "Span", "SpanRow", "Timer",
     "TimerFigures", "Window", "attach", "attach_self", "init", "now_ns", "span", "status",
 ]
+
+_compiled.await_compiler()

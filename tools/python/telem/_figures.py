@@ -16,6 +16,15 @@ class Bucket(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Failure:
+    """The exception that ended a process: the name of its type, and where it was raised."""
+
+    exception: str
+    path: tuple[str, ...] | None
+    site: str | None
+
+
+@dataclass(frozen=True)
 class Process:
     id: str
     name: str | None
@@ -24,6 +33,12 @@ class Process:
     state: str
     window_sequence: int | None
     rank: int | None = None
+    world_size: int | None = None
+    host: str | None = None
+    failure: Failure | None = None
+    # Among saved copies: which run of the job it is of, and whether its host has stopped renewing.
+    run: int | None = None
+    stale: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,13 @@ class SpanRow:
     count: int
     timed_count: int
     total_ns: int
+
+
+@dataclass(frozen=True)
+class SiteRow(SpanRow):
+    """What one line caused inside `path`; None is unknown or past the limit."""
+
+    site: str | None
 
 
 @dataclass(frozen=True)
@@ -59,6 +81,7 @@ class CounterFigures:
     unit: str | None
     value: int
     by_span: tuple[SpanRow, ...] | None = _rows()
+    by_site: tuple[SiteRow, ...] | None = _rows()
 
 
 @dataclass(frozen=True)
@@ -98,6 +121,7 @@ class _Durations:
 class TimerFigures(_Durations):
     labels: dict[str, str]
     by_span: tuple[SpanRow, ...] | None = _rows()
+    by_site: tuple[SiteRow, ...] | None = _rows()
 
 
 @dataclass(frozen=True)
@@ -129,6 +153,10 @@ class OpenSpan:
     tid: int
     depth: int
     elapsed_ns: int | None
+    path: tuple[str, ...] | None = None
+    detached: bool = False
+    site: str | None = None
+    process_id: str | None = None  # among saved copies, whose hosts use the same PIDs
 
 
 def known(number: int) -> int | None:
@@ -157,6 +185,13 @@ def _by_span(raw: _abi.Metric) -> tuple[SpanRow, ...] | None:
                  for row in raw.by_span[:raw.by_span_count]) if raw.by_span else None
 
 
+def _by_site(raw: _abi.Metric) -> tuple[SiteRow, ...] | None:
+    return tuple(SiteRow(None if row.is_null else tuple(map(decode, row.path[:row.depth])),
+                         row.value, row.count, row.timed_count, row.total_ns,
+                         decode_optional(row.site))
+                 for row in raw.by_site[:raw.by_site_count]) if raw.by_site else None
+
+
 def _by_shape(raw: _abi.Metric) -> tuple[ShapeRow, ...] | None:
     return tuple(ShapeRow(None if row.is_null else _values(row.shape[:row.shape_count]),
                           row.count, row.timed_count, row.total_ns)
@@ -171,15 +206,23 @@ def _durations(raw: _abi.Metric) -> dict[str, Any]:
             "by_span": _by_span(raw)}
 
 
+def _failure(raw: _abi.Failure) -> Failure | None:
+    path = tuple(map(decode, raw.path[:raw.depth])) if raw.path else None
+    if raw.exception is None:
+        return None
+    return Failure(decode(raw.exception), path, decode_optional(raw.site))
+
+
 def process(raw: _abi.Process) -> Process:
     return Process(decode(raw.id), decode_optional(raw.name), raw.pid, decode_optional(raw.job),
                    decode(_abi.reader().telem_state_name(raw.state)), known(raw.window_sequence),
-                   known(raw.rank))
+                   known(raw.rank), known(raw.world_size), decode_optional(raw.host),
+                   _failure(raw.failure), raw.joined.run or None, raw.joined.stale)
 
 
 def counter(raw: _abi.Metric) -> CounterFigures:
     return CounterFigures(decode(raw.name), _labels(raw), decode_optional(raw.unit), raw.value,
-                          _by_span(raw))
+                          _by_span(raw), _by_site(raw))
 
 
 def gauge(raw: _abi.Metric) -> GaugeFigures:
@@ -188,7 +231,7 @@ def gauge(raw: _abi.Metric) -> GaugeFigures:
 
 
 def timer(raw: _abi.Metric) -> TimerFigures:
-    return TimerFigures(**_durations(raw))
+    return TimerFigures(**_durations(raw), by_site=_by_site(raw))
 
 
 def kernel(raw: _abi.Metric) -> KernelFigures:
@@ -203,4 +246,6 @@ def launch(raw: _abi.LaunchRecord) -> Launch:
 
 
 def open_span(raw: _abi.OpenSpan) -> OpenSpan:
-    return OpenSpan(decode_optional(raw.name), raw.pid, raw.tid, raw.depth, known(raw.elapsed_ns))
+    path = tuple(map(decode, raw.path[:raw.path_depth])) if raw.path else None
+    return OpenSpan(decode_optional(raw.name), raw.pid, raw.tid, raw.depth, known(raw.elapsed_ns),
+                    path, raw.detached, decode_optional(raw.site), decode_optional(raw.process_id))

@@ -9,21 +9,48 @@ import os
 import time
 from typing import Any, ClassVar, Literal, Mapping
 
-from . import _abi, _arguments, _recording
+from . import _abi, _arguments, _frames
+from ._calls import recording
 from ._errors import Error
-from ._spans import Span
+from ._spans import Span, prepare_handing_over
 
 _kinds_by_name: dict[str, str] = {}
 
 
+@functools.cache
+def _producer() -> ctypes.CDLL | None:
+    library = _abi.producer()
+    if library:
+        recording.bind(library._handle)
+    return library
+
+
+def _set_rank(rank: int | None, world_size: int | None) -> None:
+    if rank is None:
+        raise ValueError("a world_size needs a rank")
+    number = _arguments.unsigned("the rank", rank)
+    size = 0 if world_size is None else _arguments.unsigned("the world's size", world_size)
+    if max(number, size) >= 2 ** 32 or (world_size is not None and number >= size):
+        raise ValueError("the rank must be below the world's size, and both below 2**32")
+    library = _producer()
+    if library:
+        library.telem_set_rank(number, size)
+
+
 def init(name: str | None = None, *, directory: _arguments.PathLike | None = None,
-         job: str | None = None, keep: Literal["changed", "always", "never"] = "changed") -> None:
-    """Makes the segment now, under `name`. Optional. Raises Error if it cannot be made."""
+         job: str | None = None, keep: Literal["changed", "always", "never"] = "changed",
+         rank: int | None = None, world_size: int | None = None) -> None:
+    """Makes the segment now, under `name`. Optional. Raises Error if it cannot be made.
+
+    `rank` and `world_size` override the launcher's, at any time; TELEM_RANK overrides them.
+    """
+    if rank is not None or world_size is not None:
+        _set_rank(rank, world_size)
     options = _abi.Options(size=ctypes.sizeof(_abi.Options),
                            directory=_arguments.path("the directory", directory),
                            job=_arguments.optional("the job", job),
                            keep=_arguments.choice("keep", keep, _abi.KEEPS))
-    encoded, library = _arguments.optional("the name", name), _abi.producer()
+    encoded, library = _arguments.optional("the name", name), _producer()
     code = -library.telem_init(encoded, options) if library else 0
     if code == errno.EALREADY:
         raise Error(code, "the segment exists already, with another directory or job; "
@@ -35,7 +62,7 @@ def init(name: str | None = None, *, directory: _arguments.PathLike | None = Non
 
 def status() -> int:
     """0, or the errno of why nothing is exported. Makes the segment if nothing has yet."""
-    library = _abi.producer()
+    library = _producer()
     return -int(library.telem_status()) if library else errno.ECANCELED
 
 
@@ -46,6 +73,7 @@ def now_ns() -> int:
 
 class _Metric:
     _kind: ClassVar[str]
+    _id: int
 
     def __init__(self, name: str, labels: Mapping[str, str] | None, **options: Any) -> None:
         self._describe(name, labels, options)
@@ -71,10 +99,12 @@ class _Metric:
         if first_kind != self._kind:
             raise ValueError(f"{self._name!r} is a {first_kind} already; "
                              f"give the {self._kind} another name")
-        library = _abi.producer()
+        library = _producer()
         if library:
             register = getattr(library, f"telem_{self._kind}_register")
             self._id = register(self._encoded_name, self._c_options).id
+        if self._kind == "timer" and self._id:
+            prepare_handing_over()
         self._registered = True
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -85,7 +115,8 @@ class _Metric:
         return f"{type(self).__name__}({self._name!r}, labels={self._options['labels']!r})"
 
 
-class Counter(_recording.Counter, _Metric):
+@recording.own_methods
+class Counter(recording.Counter, _Metric):
     """
     A sum of whole numbers. The same name and labels give the same counter. With `by_span` it is
     also summed for each path of open spans.
@@ -100,7 +131,8 @@ class Counter(_recording.Counter, _Metric):
                          saturating=saturating, by_span=by_span)
 
 
-class Gauge(_recording.Gauge, _Metric):
+@recording.own_methods
+class Gauge(recording.Gauge, _Metric):
     """One value for all threads. `combine` says how those of several processes become one."""
 
     _kind = "gauge"
@@ -112,7 +144,8 @@ class Gauge(_recording.Gauge, _Metric):
                          combine=combine)
 
 
-class Timer(_recording.Timer, _Metric):
+@recording.own_methods
+class Timer(recording.Timer, _Metric):
     """A count, total and histogram of durations."""
 
     _kind = "timer"
@@ -137,4 +170,11 @@ _plain_timer = functools.lru_cache(maxsize=4096)(_unregistered_timer)
 def span(name: str, labels: Mapping[str, str] | None = None, *, detached: bool = False) -> Span:
     """A span on the timer `name`, for `with` or as a decorator."""
     timer = _plain_timer(name) if labels is None else _unregistered_timer(name, labels)
-    return timer.span(detached=detached)
+    return timer.span(detached=True) if detached else timer.span()
+
+
+def _count_missed_pause() -> None:
+    Counter("adapter_errors", {"adapter": "python", "cause": "missed_yield"}).add()
+
+
+_frames.on_miss = _count_missed_pause

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
-from typing import Any, Callable, Iterator
+import weakref
+from typing import IO, Any, Callable, Iterator
 
 from . import _abi, _arguments
 from ._errors import Error
@@ -119,18 +120,32 @@ def _own_reader(function: Any, *arguments: object) -> Owned:
     return Owned(call(function, *arguments), _abi.reader().telem_reader_close)
 
 
+def _keep_input() -> IO[bytes]:
+    """A reader attaches once for each caller, and standard input can be read only once."""
+    import tempfile  # here, since few programs need it and it is slow to import
+
+    attachment = _own_reader(_abi.reader().telem_reader_attach, None, b"-", 0)
+    file = tempfile.TemporaryFile()
+    call(_abi.reader().telem_reader_save, attachment, file.fileno())
+    return file
+
+
 def attach(target: int | _arguments.PathLike | None = None, *,
            directory: _arguments.PathLike | None = None, all_processes: bool = False,
            allow_empty: bool = False, rank: int | None = None) -> Reader:
     """
-    Attaches to a PID, a segment's path, a job or a name. With no target it attaches to the only
-    candidate, or to `all_processes`. With `allow_empty` it succeeds before anything matches.
-    With `rank` it reads only the processes of that rank.
+    Attaches to a PID, a job, a name, or the path of a segment, a saved copy or a folder of copies;
+    "-" reads copies from standard input. With no target it attaches to the only candidate, or to
+    `all_processes`. With `allow_empty` it succeeds before anything matches. With `rank` it reads
+    only the processes of that rank.
     """
     if isinstance(target, int):
         target = f"pid:{_arguments.unsigned('the PID', target, 2**31 - 1)}"
     elif isinstance(target, os.PathLike):
         target = os.path.abspath(target)
+    kept_input = _keep_input() if target == "-" else None
+    if kept_input:
+        target = f"/proc/self/fd/{kept_input.fileno()}"
     arguments = (_arguments.path("the directory", directory), _arguments.path("the target", target),
                  (_abi.ATTACH_ALL if all_processes else 0)
                  | (_abi.ATTACH_EMPTY if allow_empty else 0))
@@ -144,7 +159,10 @@ def attach(target: int | _arguments.PathLike | None = None, *,
                 raise Error(code, f"cannot select rank {rank}: {os.strerror(code)}")
         return attachment
 
-    return Reader(connect)
+    reader = Reader(connect)
+    if kept_input:
+        weakref.finalize(reader, kept_input.close)
+    return reader
 
 
 def _connect_to_self() -> Owned:

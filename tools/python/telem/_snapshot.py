@@ -138,7 +138,12 @@ class Snapshot:
 
     @cached_property
     def processes(self) -> tuple[Process, ...]:
-        return tuple(map(_figures.process, self._items("process")))
+        return tuple(_figures.process(raw) for raw in self._items("process") if not raw.folded)
+
+    @property
+    def folded_processes(self) -> int:
+        """Ended members of the job that are in the figures, and no longer among `processes`."""
+        return self._summary("folded_processes")
 
     @cached_property
     def counters(self) -> tuple[CounterFigures, ...]:
