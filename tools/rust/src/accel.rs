@@ -55,7 +55,11 @@ pub struct Accel {
 
 impl Accel {
     /// Registers the whole set under `labels`, which tell instances apart.
+    #[inline]
     pub fn new(labels: Labels) -> Self {
+        if ffi::library().is_err() {
+            return Self::default();
+        }
         let mut accel = Self { size: size_of::<Self>(), ..Default::default() };
         let mut strings = Strings::default();
         let labels = strings.labels(labels);
@@ -65,15 +69,17 @@ impl Accel {
     }
 
     /// Adds to the bind-group cache's hits and misses, and to those of `layout`.
+    #[inline]
     pub fn bind_group(&self, layout: Option<&str>, hits: u64, misses: u64) {
-        let mut strings = Strings::default();
         if self.size != 0 {
+            let mut strings = Strings::default();
             // SAFETY: `strings` outlives the call, and the handles are the library's.
             unsafe { ffi::telem_accel_bind_group(self, strings.optional(layout), hits, misses) }
         }
     }
 
     /// Counts a submission, and records the ranges that it touched, in order and unmerged.
+    #[inline]
     pub fn submit(&self, ranges: &[Range]) {
         if self.size != 0 {
             // SAFETY: the handles are the library's.

@@ -2,12 +2,16 @@
 
 use std::os::raw::{c_char, c_int, c_uint, c_void};
 
-use crate::{Accel, Category, Combine, Counter, Effect, Gauge, Keep, Kernel, Range, Timer};
+use crate::library::c_functions;
+use crate::{
+    Accel, Category, Combine, Context, Counter, Effect, Gauge, Keep, Kernel, Range, Timer,
+};
 
 pub type Text = *const c_char;
 
 pub const UNKNOWN: u64 = u64::MAX;
-pub const DETACHED: c_uint = 4;
+pub const SPAN_DETACHED: c_uint = 0x4;
+pub const SPAN_ASYNC: c_uint = 0x24;
 
 #[repr(C)]
 pub struct Label {
@@ -51,6 +55,12 @@ pub struct Span {
     pub id: u64,
     pub parent: u64,
     start_ns: u64,
+    opaque: [u64; 2],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
     opaque: [u64; 2],
 }
 
@@ -169,8 +179,8 @@ pub enum FieldType {
 #[repr(C)]
 pub union FieldValue {
     pub uint: u64,
-    pub int: i64,
-    pub double: f64,
+    pub sint: i64,
+    pub real: f64,
     pub flag: bool,
     pub text: Text,
     pub uints: *const u64,
@@ -185,7 +195,9 @@ pub struct Field {
     pub value: FieldValue,
 }
 
-extern "C" {
+c_functions! {
+    in "libtelemetry.so.2", then locate_cells;
+
     pub fn telem_init(name: Text, settings: *const Settings) -> c_int;
     pub fn telem_status() -> c_int;
     pub fn telem_now_ns() -> u64;
@@ -207,6 +219,7 @@ extern "C" {
     pub fn telem_mark_begin(label: Text, flags: c_uint) -> Span;
     pub fn telem_mark_instant(label: Text);
     pub fn telem_span_end(span: &mut Span) -> bool;
+    pub fn telem_span_end_at(span: &mut Span, end_ns: u64) -> bool;
     pub fn telem_span_cancel(span: &mut Span);
     pub fn telem_span_close(
         span: &mut Span,
@@ -218,6 +231,10 @@ extern "C" {
     pub fn telem_span_elapsed_ns(span: &Span) -> u64;
     pub fn telem_span_current() -> u64;
     pub fn telem_span_path() -> u64;
+    pub fn telem_span_context(span: &Span) -> Context;
+    pub fn telem_context_current() -> Context;
+    pub fn telem_context_enter(context: Context) -> Entry;
+    pub fn telem_context_leave(entry: Entry);
 
     pub fn telem_kernel_register_with(
         name: Text,
@@ -251,12 +268,4 @@ extern "C" {
         count: usize,
         effect: Effect,
     ) -> bool;
-
-    // Of the C library.
-    pub fn gettid() -> c_int;
-    pub fn pthread_atfork(
-        prepare: Option<extern "C" fn()>,
-        parent: Option<extern "C" fn()>,
-        child: Option<extern "C" fn()>,
-    ) -> c_int;
 }

@@ -3,7 +3,8 @@
 use std::mem::size_of;
 use std::time::Duration;
 
-use crate::process::thread_id;
+use crate::library::system::thread_id;
+use crate::process::is_recording;
 use crate::text::{c_string, nanoseconds, or_unknown, Strings};
 use crate::{ffi, Labels, Options};
 
@@ -61,6 +62,7 @@ pub struct Timing {
 
 impl Origin {
     /// The calling thread, now.
+    #[inline]
     pub fn here() -> Self {
         // SAFETY: they have no preconditions.
         let (span, path) = unsafe { (ffi::telem_span_current(), ffi::telem_span_path()) };
@@ -68,7 +70,11 @@ impl Origin {
     }
 
     /// Puts a copy, a memset or a label on a stream's timeline. It enters no figure.
+    #[inline]
     pub fn record_stream_event(self, name: &str, bytes: Option<u64>, timing: &Timing) {
+        if !is_recording() {
+            return;
+        }
         let name = c_string(name);
         let event = ffi::StreamEvent {
             size: size_of::<ffi::StreamEvent>(),
@@ -88,12 +94,17 @@ impl Origin {
 
 impl Kernel {
     /// Registers a kernel with these shape keys, or finds it again.
+    #[inline]
     pub fn new(name: &str, shape: &[&str]) -> Self {
         Self::with(name, &KernelOptions { shape, ..Default::default() })
     }
 
     /// The same with a precision, tuning keys or labels.
+    #[inline]
     pub fn with(name: &str, options: &KernelOptions) -> Self {
+        if ffi::library().is_err() {
+            return Self::default();
+        }
         let mut strings = Strings::default();
         let precision = strings.optional(options.precision);
         let shape = strings.list(options.shape);
@@ -122,6 +133,7 @@ impl Kernel {
 
     /// Names this kernel as the thread's last, in case the device hangs, and returns the origin for
     /// [`Kernel::record`]. It counts nothing.
+    #[inline]
     pub fn submitted(self) -> Origin {
         // SAFETY: the handle is the library's.
         unsafe { ffi::telem_kernel_submitted(self) };
@@ -142,6 +154,7 @@ impl Kernel {
     /// });
     /// callback.join().unwrap();
     /// ```
+    #[inline]
     pub fn record(self, values: &[u64], origin: Origin, timing: &Timing) {
         let launch = ffi::Launch {
             size: size_of::<ffi::Launch>(),

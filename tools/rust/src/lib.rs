@@ -9,6 +9,9 @@
 //! }
 //! ```
 //!
+//! The crate loads the C library at its first use, if that is installed or the program runs under
+//! `telem run`. Off Linux, every call compiles to nothing.
+//!
 //! No recording call fails or panics. One that cannot record does nothing, and the cause shows in
 //! snapshots or, if there is no segment at all, in [`status`].
 //!
@@ -18,8 +21,10 @@
 #![warn(missing_docs)]
 
 mod accel;
+mod context;
 mod ffi;
 mod kernels;
+mod library;
 mod metrics;
 mod phases;
 mod process;
@@ -30,6 +35,7 @@ mod spans;
 mod text;
 
 pub use accel::{Accel, Range};
+pub use context::{Carried, Context, Entered};
 pub use kernels::{Kernel, KernelOptions, Origin, Timing};
 pub use metrics::{Combine, Counter, Gauge, Options, Timer};
 pub use phases::{PhaseStart, Phases};
@@ -41,11 +47,3 @@ pub use spans::{instant, mark, DetachedSpan, Site, Span, SpanKind};
 
 /// Keys and values that tell metrics of one name apart. Their order does not matter.
 pub type Labels<'a> = &'a [(&'a str, &'a str)];
-
-#[cfg(all(doctest, feature = "reader"))]
-#[doc = include_str!("../../../docs/rust.md")]
-struct Manual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/gpu-runtimes.md")]
-struct Patterns;

@@ -4,6 +4,7 @@
 use std::mem::size_of;
 use std::time::Duration;
 
+use crate::library::system::add_inline;
 use crate::text::{nanoseconds, Strings};
 use crate::{ffi, Labels, Origin};
 
@@ -85,13 +86,18 @@ macro_rules! metric {
 
         impl $name {
             /// Registers the metric, or finds it again.
+            #[inline]
             pub fn new(name: &str) -> Self {
                 Self::with(name, &Options::default())
             }
 
             /// The same with labels, a unit and the like.
+            #[inline]
             pub fn with(name: &str, options: &Options) -> Self {
-                // SAFETY: see apply().
+if ffi::library().is_err() {
+return Self::default();
+}
+// SAFETY: see apply().
                 options.apply(name, |name, options| unsafe { ffi::$register(name, options) })
             }
         }
@@ -111,49 +117,11 @@ metric! {
     Timer, telem_timer_register
 }
 
-/// What `<telemetry/inline.h>` does. False if the library has to step in.
-#[cfg(all(target_arch = "x86_64", target_pointer_width = "64"))]
-#[inline(always)]
-fn add_inline(counter: Counter, amount: u64) -> bool {
-    use std::arch::asm;
-
-    let offset: isize;
-    let cells: *const *mut u64;
-    // SAFETY: the thread's table is never null, and has an element for every handle. Only this
-    // thread writes the cell, and one instruction does, so no signal can split the add.
-    unsafe {
-        // Stable Rust cannot name another library's thread-local variable. Its offset never
-        // changes, so `nomem` lets a loop load it once.
-        asm!(
-            "mov {}, qword ptr [rip + telem_cells_v1@GOTTPOFF]",
-            out(reg) offset,
-            options(pure, nomem, nostack, preserves_flags),
-        );
-        asm!(
-            "mov {}, qword ptr fs:[{}]",
-            out(reg) cells,
-            in(reg) offset,
-            options(pure, readonly, nostack, preserves_flags),
-        );
-        let cell = *cells.add(counter.id as usize);
-        if !cell.is_null() {
-            asm!("add qword ptr [{}], {}", in(reg) cell, in(reg) amount, options(nostack));
-        }
-        !cell.is_null()
-    }
-}
-
-#[cfg(not(all(target_arch = "x86_64", target_pointer_width = "64")))]
-#[inline(always)]
-fn add_inline(_: Counter, _: u64) -> bool {
-    false
-}
-
 impl Counter {
     /// Adds `amount`. Wait-free after the thread's first use of this counter.
     #[inline]
     pub fn add(self, amount: u64) {
-        if !add_inline(self, amount) && self.id != 0 {
+        if !add_inline(self.id, amount) && self.id != 0 {
             self.add_by_call(amount);
         }
     }

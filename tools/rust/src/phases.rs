@@ -3,6 +3,7 @@
 use std::ptr;
 use std::time::Duration;
 
+use crate::process::is_recording;
 use crate::text::{c_string, nanoseconds};
 use crate::{ffi, now_ns};
 
@@ -41,11 +42,13 @@ impl<E> Default for Phases<'_, E> {
 
 impl<'a, E> Phases<'a, E> {
     /// The observer gets each phase's name and duration.
+    #[inline]
     pub fn observed_by(observer: Observer<'a, E>) -> Self {
         Self { observer: Some(observer) }
     }
 
     /// The start of a phase.
+    #[inline]
     pub fn start(&self) -> PhaseStart {
         match self.observer {
             Some(_) => PhaseStart(now_ns()),
@@ -55,23 +58,29 @@ impl<'a, E> Phases<'a, E> {
     }
 
     /// Records the time since `start`.
+    #[inline]
     pub fn record(&mut self, phase: &str, start: PhaseStart) -> Result<(), E> {
         if self.observer.is_some() {
             let elapsed_ns = now_ns().saturating_sub(start.0);
             return self.record_elapsed(phase, Duration::from_nanos(elapsed_ns));
         }
-        // SAFETY: the string outlives the call.
-        unsafe { ffi::telem_phase_record(NO_OBSERVER, c_string(phase).as_ptr(), start.0) };
+        if is_recording() {
+            // SAFETY: the string outlives the call.
+            unsafe { ffi::telem_phase_record(NO_OBSERVER, c_string(phase).as_ptr(), start.0) };
+        }
         Ok(())
     }
 
     /// Records a phase that something else timed, and that ended just now.
+    #[inline]
     pub fn record_elapsed(&mut self, phase: &str, elapsed: Duration) -> Result<(), E> {
-        let name = c_string(phase);
-        // SAFETY: the string outlives the call.
-        unsafe {
-            ffi::telem_phase_record_elapsed(NO_OBSERVER, name.as_ptr(), nanoseconds(elapsed))
-        };
+        if is_recording() {
+            let name = c_string(phase);
+            // SAFETY: the string outlives the call.
+            unsafe {
+                ffi::telem_phase_record_elapsed(NO_OBSERVER, name.as_ptr(), nanoseconds(elapsed))
+            };
+        }
         self.observer.as_mut().map_or(Ok(()), |observe| observe(phase, elapsed))
     }
 }

@@ -1,16 +1,14 @@
 //! The process's segment, its clock, threads and sessions.
 
-// Clippy 1.63 finds one in the expansion of thread_local!.
-#![allow(clippy::declare_interior_mutable_const)]
-
-use std::cell::Cell;
 use std::io;
 use std::mem::size_of;
 use std::os::raw::c_int;
-use std::sync::Once;
+use std::time::Instant;
 
 use crate::ffi;
-use crate::text::{c_string, Strings};
+use crate::library::system::UNSUPPORTED;
+use crate::library::Lazy;
+use crate::text::{c_string, nanoseconds, Strings};
 
 /// Whether the segment outlives an orderly exit. That of a process in a job always does.
 #[repr(C)]
@@ -64,14 +62,19 @@ fn checked(status: c_int) -> io::Result<()> {
 /// Makes the segment now, under `name`. Without this call, the first use makes it under the
 /// program's name.
 ///
-/// It succeeds under `TELEM_OFF=1`. Once the segment exists it still sets the name, and fails with
-/// `EALREADY` if it asks for other sizes, another directory or another job.
+/// It succeeds under `TELEM_OFF=1`, and without the library. Once the segment exists it still sets
+/// the name, and fails with `EALREADY` if it asks for other sizes, another directory or another
+/// job.
 ///
 /// ```
 /// telem::init("trainer", &telem::Settings { max_threads: 64, ..Default::default() })?;
 /// # Ok::<(), std::io::Error>(())
 /// ```
+#[inline]
 pub fn init(name: &str, settings: &Settings) -> io::Result<()> {
+    if ffi::library().is_err() {
+        return Ok(());
+    }
     let mut strings = Strings::default();
     let settings = ffi::Settings {
         size: size_of::<ffi::Settings>(),
@@ -92,52 +95,60 @@ pub fn init(name: &str, settings: &Settings) -> io::Result<()> {
     checked(unsafe { ffi::telem_init(strings.add(name), &settings) })
 }
 
-/// Why nothing is recorded, if so: `ECANCELED` under `TELEM_OFF=1`. Makes the segment if nothing
-/// has yet.
+/// Why nothing is recorded, if so. Makes the segment if nothing has yet.
+///
+/// The error is of the kind `Unsupported` on a system where the library does not run, and `NotFound`
+/// if it cannot be loaded. Any other is an `errno`: `ECANCELED` under `TELEM_OFF=1`.
+#[inline]
 pub fn status() -> io::Result<()> {
-    // SAFETY: it has no preconditions.
-    checked(unsafe { ffi::telem_status() })
+    match ffi::library() {
+        // SAFETY: it has no preconditions.
+        Ok(_) => checked(unsafe { ffi::telem_status() }),
+        Err(cause) if UNSUPPORTED.is_some() => {
+            Err(io::Error::new(io::ErrorKind::Unsupported, cause))
+        }
+        Err(cause) => Err(io::Error::new(io::ErrorKind::NotFound, cause)),
+    }
 }
 
-/// `CLOCK_MONOTONIC`, the time line of all records.
+/// Whether [`status`] would succeed, without the cost of its message.
+#[inline]
+pub(crate) fn is_recording() -> bool {
+    // SAFETY: it has no preconditions.
+    ffi::library().is_ok() && unsafe { ffi::telem_status() } == 0
+}
+
+/// `CLOCK_MONOTONIC`, the time line of all records. Without the library it counts from its first
+/// call, and in a browser, where Rust has no clock, it is 0.
 #[inline]
 pub fn now_ns() -> u64 {
-    // SAFETY: it has no preconditions.
-    unsafe { ffi::telem_now_ns() }
+    static START: Lazy<Instant> = Lazy::new();
+
+    match ffi::library() {
+        // SAFETY: it has no preconditions.
+        Ok(_) => unsafe { ffi::telem_now_ns() },
+        Err(_) if cfg!(all(target_family = "wasm", target_os = "unknown")) => 0,
+        Err(_) => nanoseconds(START.get(Instant::now).elapsed()),
+    }
 }
 
 /// Names the calling thread for readers. The default is the name that the kernel has for it.
+#[inline]
 pub fn name_thread(name: &str) {
+    if ffi::library().is_err() {
+        return;
+    }
     // SAFETY: the string outlives the call.
     unsafe { ffi::telem_thread_name(0, c_string(name).as_ptr()) }
 }
 
 /// Begins a new stretch of work, such as a test case, for all threads. Spans that are open now
 /// will record nothing.
+#[inline]
 pub fn begin_session(label: &str) -> io::Result<()> {
+    if ffi::library().is_err() {
+        return Ok(());
+    }
     // SAFETY: the string outlives the call.
     checked(unsafe { ffi::telem_session_begin(c_string(label).as_ptr()) })
-}
-
-thread_local!(static THREAD_ID: Cell<u32> = const { Cell::new(0) });
-
-extern "C" fn forget_thread_id() {
-    THREAD_ID.with(|id| id.set(0));
-}
-
-/// The kernel's id of the calling thread, with no system call after the first.
-pub(crate) fn thread_id() -> u32 {
-    static WATCH_FORKS: Once = Once::new();
-
-    THREAD_ID.with(|id| {
-        if id.get() == 0 {
-            // SAFETY: the handler only stores to a thread-local that has no destructor.
-            WATCH_FORKS.call_once(|| unsafe {
-                ffi::pthread_atfork(None, None, Some(forget_thread_id));
-            });
-            // SAFETY: it has no preconditions.
-            id.set(unsafe { ffi::gettid() } as u32);
-        }
-        id.get()
-    })
 }

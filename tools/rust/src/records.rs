@@ -6,7 +6,7 @@ use std::ptr;
 use std::time::Duration;
 
 use crate::ffi::{self, FieldType, FieldValue};
-use crate::status;
+use crate::process::is_recording;
 use crate::text::{nanoseconds, or_unknown, Strings};
 
 /// What a tensor or storage is for.
@@ -152,8 +152,9 @@ impl Shape {
 
 impl Op<'_> {
     /// Records it.
+    #[inline]
     pub fn record(&self) {
-        if status().is_err() {
+        if !is_recording() {
             return;
         }
         let mut strings = Strings::default();
@@ -181,8 +182,9 @@ impl Op<'_> {
 
 impl Tensor<'_> {
     /// Records it.
+    #[inline]
     pub fn record(&self) {
-        if status().is_err() {
+        if !is_recording() {
             return;
         }
         let mut strings = Strings::default();
@@ -206,17 +208,20 @@ impl Tensor<'_> {
 
 impl Memory<'_> {
     /// Records its alloc. A storage that is already live counts once.
+    #[inline]
     pub fn alloc(&self) {
         self.record(ffi::telem_memory_alloc);
     }
 
     /// Records its free, which takes back the bytes and category of its alloc.
+    #[inline]
     pub fn free(&self) {
         self.record(ffi::telem_memory_free);
     }
 
-    fn record(&self, call: unsafe extern "C" fn(&ffi::Memory)) {
-        if status().is_err() {
+    #[inline]
+    fn record(&self, call: unsafe fn(&ffi::Memory)) {
+        if !is_recording() {
             return;
         }
         let mut strings = Strings::default();
@@ -241,7 +246,11 @@ impl Memory<'_> {
 
 impl DeviceInterval<'_> {
     /// Records it.
+    #[inline]
     pub fn record(&self) {
+        if !is_recording() {
+            return;
+        }
         let mut strings = Strings::default();
         let interval = ffi::DeviceInterval {
             size: size_of::<ffi::DeviceInterval>(),
@@ -259,7 +268,11 @@ impl DeviceInterval<'_> {
 
 impl DeviceMemory<'_> {
     /// Records it.
+    #[inline]
     pub fn record(&self) {
+        if !is_recording() {
+            return;
+        }
         let mut strings = Strings::default();
         let memory = ffi::DeviceMemory {
             size: size_of::<ffi::DeviceMemory>(),
@@ -309,8 +322,8 @@ pub(crate) fn with_fields(
     let convert = |&(key, value): &(&str, Value)| {
         let (kind, count, value) = match value {
             Value::Uint(uint) => (FieldType::Uint, 0, FieldValue { uint }),
-            Value::Int(int) => (FieldType::Int, 0, FieldValue { int }),
-            Value::Float(double) => (FieldType::Double, 0, FieldValue { double }),
+            Value::Int(sint) => (FieldType::Int, 0, FieldValue { sint }),
+            Value::Float(real) => (FieldType::Double, 0, FieldValue { real }),
             Value::Bool(flag) => (FieldType::Bool, 0, FieldValue { flag }),
             Value::Text(text) => (FieldType::Text, 0, FieldValue { text: strings.add(text) }),
             Value::Uints(list) => {
@@ -335,9 +348,10 @@ pub(crate) fn with_fields(
 ///
 /// assert!(telem::record("cache", &[("hit", Value::Bool(true))], Effect::Observed));
 /// ```
+#[inline]
 pub fn record(kind: &str, fields: &[(&str, Value)], effect: Effect) -> bool {
     // SAFETY: see with_fields().
-    status().is_ok()
+    is_recording()
         && with_fields(kind, fields, |kind, fields| unsafe {
             ffi::telem_custom_record(kind, fields.as_ptr(), fields.len(), effect)
         })

@@ -3,12 +3,14 @@
 use std::fmt::Display;
 use std::marker::PhantomData;
 use std::os::raw::c_uint;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use crate::library::system::UNSUPPORTED;
+use crate::process::is_recording;
 use crate::records::with_fields;
 use crate::text::{c_string, known};
-use crate::{ffi, status, Effect, Timer, Value};
+use crate::{ffi, Context, Effect, Timer, Value};
 
 /// Opens a [`Span`] on the timer of a constant name. Each use registers its timer once.
 ///
@@ -31,13 +33,8 @@ macro_rules! span {
 /// Opens a [`DetachedSpan`], as [`span!`] opens a [`Span`].
 ///
 /// ```
-/// async fn answer(reply: impl std::future::Future + Send) {
-///     let _request = telem::detached_span!("request");
-///     reply.await;
-/// }
-///
-/// fn spawn(_task: impl std::future::Future + Send) {}
-/// spawn(answer(async {}));
+/// let queued = telem::detached_span!("queued");
+/// std::thread::spawn(move || drop(queued)).join().unwrap();
 /// ```
 #[macro_export]
 macro_rules! detached_span {
@@ -52,21 +49,25 @@ macro_rules! detached_span {
 #[derive(Debug)]
 pub struct Site {
     name: &'static str,
-    /// 0, or the timer's id with bit 32 set.
-    known: AtomicU64,
+    timer: AtomicU32,
 }
 
 impl Site {
+    const UNREGISTERED: u32 = u32::MAX;
+
     pub const fn new(name: &'static str) -> Self {
-        Self { name, known: AtomicU64::new(0) }
+        Self { name, timer: AtomicU32::new(Self::UNREGISTERED) }
     }
 
     #[inline]
     pub fn timer(&self) -> Timer {
+        if UNSUPPORTED.is_some() {
+            return Timer::default();
+        }
         // Acquire: a thread that finds the id must also find the registration behind it.
-        match self.known.load(Ordering::Acquire) {
-            0 => self.register(),
-            known => Timer { id: known as u32 },
+        match self.timer.load(Ordering::Acquire) {
+            Self::UNREGISTERED => self.register(),
+            id => Timer { id },
         }
     }
 
@@ -74,7 +75,7 @@ impl Site {
     fn register(&self) -> Timer {
         let timer = Timer::new(self.name);
         // Release: see timer().
-        self.known.store(u64::from(timer.id) | 1 << 32, Ordering::Release);
+        self.timer.store(timer.id, Ordering::Release);
         timer
     }
 }
@@ -94,7 +95,8 @@ pub enum SpanKind {
 /// An open span of this thread. It ends when it is dropped, and then feeds its timer and leaves a
 /// record. What the thread records meanwhile lies inside it. Spans may end in any order.
 ///
-/// It must end on its own thread, so it is not `Send`; across an `.await`, use [`DetachedSpan`].
+/// It must end on its own thread, so it is not `Send`; for a future, use
+/// [`async_span!`](crate::async_span).
 ///
 /// ```compile_fail,E0277
 /// let span = telem::span!("step");
@@ -104,8 +106,8 @@ pub enum SpanKind {
 #[derive(Debug)]
 pub struct Span(ffi::Span, PhantomData<*const ()>);
 
-/// An open span that may end on any thread. It has a parent, but nothing lies inside it, and
-/// snapshots do not list it among the open spans.
+/// An open span that may end on any thread. It encloses only what is done in its
+/// [`context`](Self::context).
 #[must_use = "a span ends when it is dropped"]
 #[derive(Debug)]
 pub struct DetachedSpan(ffi::Span);
@@ -114,28 +116,51 @@ macro_rules! guard {
     ($name:ident) => {
         impl $name {
             /// Unique in the process. `None` if nothing is recorded.
+            #[inline]
             pub fn id(&self) -> Option<u64> {
                 Some(self.0.id).filter(|&id| id != 0)
             }
 
             /// The id of the span that was innermost on the thread when this one began.
+            #[inline]
             pub fn parent(&self) -> Option<u64> {
                 Some(self.0.parent).filter(|&id| id != 0)
             }
 
+            /// Its inside, for another thread or a future to enter. A span that records nothing
+            /// gives the place of the calling thread.
+            #[inline]
+            pub fn context(&self) -> Context {
+                // SAFETY: the span is the library's.
+                self.id()
+                    .map_or_else(Context::current, |_| unsafe { ffi::telem_span_context(&self.0) })
+            }
+
             /// The time so far. `None` if nothing is recorded, or a new session has begun.
+            #[inline]
             pub fn elapsed(&self) -> Option<Duration> {
+                self.id()?;
                 // SAFETY: the span is the library's.
                 known(unsafe { ffi::telem_span_elapsed_ns(&self.0) }).map(Duration::from_nanos)
             }
 
             /// Ends it now. False if nothing was recorded, as after a new session began.
+            #[inline]
             pub fn end(mut self) -> bool {
                 // SAFETY: the span is the library's. A second end, by drop(), does nothing.
                 unsafe { ffi::telem_span_end(&mut self.0) }
             }
 
+            /// The same for a span that turns out to have ended earlier, at that
+            /// [`now_ns`](crate::now_ns).
+            #[inline]
+            pub fn end_at(mut self, end_ns: u64) -> bool {
+                // SAFETY: as in end().
+                unsafe { ffi::telem_span_end_at(&mut self.0, end_ns) }
+            }
+
             /// Ends it and records nothing.
+            #[inline]
             pub fn cancel(mut self) {
                 // SAFETY: as in end().
                 unsafe { ffi::telem_span_cancel(&mut self.0) }
@@ -143,6 +168,7 @@ macro_rules! guard {
 
             /// Ends it with a record of your own `kind`, as from [`record`](crate::record), in place
             /// of the span's. False if that was not recorded.
+            #[inline]
             pub fn close(mut self, kind: &str, fields: &[(&str, Value)], effect: Effect) -> bool {
                 let is_open = self.0.id != 0;
                 let close = |kind, fields: &[ffi::Field]| {
@@ -191,7 +217,15 @@ impl Timer {
     #[inline]
     pub fn detached_span(self) -> DetachedSpan {
         // SAFETY: the handle is the library's.
-        DetachedSpan(unsafe { ffi::telem_span_begin_as(self, ffi::DETACHED) })
+        DetachedSpan(unsafe { ffi::telem_span_begin_as(self, ffi::SPAN_DETACHED) })
+    }
+
+    /// The same for code that may pause, such as a task. Every rule on open spans sees this one, and
+    /// a plain detached span only by its name.
+    #[inline]
+    pub fn pausing_span(self) -> DetachedSpan {
+        // SAFETY: the handle is the library's.
+        DetachedSpan(unsafe { ffi::telem_span_begin_as(self, ffi::SPAN_ASYNC) })
     }
 }
 
@@ -202,8 +236,9 @@ impl Timer {
 /// # let turn = 7;
 /// let _planning = telem::mark(format_args!("plan turn {turn}"));
 /// ```
+#[inline]
 pub fn mark(label: impl Display) -> Span {
-    if status().is_err() {
+    if !is_recording() {
         return Timer::default().span();
     }
     let label = c_string(&label.to_string());
@@ -212,8 +247,9 @@ pub fn mark(label: impl Display) -> Span {
 }
 
 /// Leaves a mark that has no duration.
+#[inline]
 pub fn instant(label: impl Display) {
-    if status().is_ok() {
+    if is_recording() {
         // SAFETY: the string outlives the call.
         unsafe { ffi::telem_mark_instant(c_string(&label.to_string()).as_ptr()) }
     }

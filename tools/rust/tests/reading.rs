@@ -108,6 +108,26 @@ fn windows_differences_and_json_agree() {
 }
 
 #[test]
+fn sites_and_a_failure_of_python_are_read() {
+    let snapshot = Snapshot::from_json(
+        r#"{"schema": "telemetry.snapshot/1",
+            "processes": [{"id": "p", "pid": 1,
+                           "failure": {"exception": "KeyError", "path": ["a"], "site": "a.py:1"}}],
+            "counters": [{"name": "units", "value": 4,
+                          "by_site": [{"site": "a.py:2", "path": ["b"], "value": 4}]}],
+            "open_spans": [{"name": "c", "pid": 1, "site": "a.py:3"}]}"#,
+    )
+    .unwrap();
+    let failure = snapshot.processes().remove(0).failure.unwrap();
+    assert_eq!((&*failure.exception, failure.site.as_deref()), ("KeyError", Some("a.py:1")));
+    assert_eq!(failure.path.unwrap(), ["a"]);
+    let row = snapshot.metrics().remove(0).by_site.unwrap().remove(0);
+    assert_eq!((row.site.as_deref(), row.value), (Some("a.py:2"), 4));
+    assert_eq!(row.key.unwrap(), ["b"]);
+    assert_eq!(snapshot.open_spans()[0].site.as_deref(), Some("a.py:3"));
+}
+
+#[test]
 fn failures_say_what_went_wrong() {
     let missing = Reader::attach("name:nobody").unwrap_err();
     assert!(missing.code == ESRCH && missing.to_string().contains("nobody"), "{missing:?}");

@@ -3,7 +3,7 @@
 #![cfg(feature = "reader")]
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use telem::reader::{Kind, Metric, Reader, Snapshot};
 use telem::{Accel, Counter, Gauge, Kernel, KernelOptions, Options, Origin, Range, Timer, Timing};
@@ -231,4 +231,24 @@ fn an_observers_error_goes_to_the_caller_and_the_phase_still_counts() {
     let mut unobserved: telem::Phases = Default::default();
     unobserved.record("lower", unobserved.start()).unwrap();
     assert_eq!(totals().timer("lower", &[]).unwrap().count, 2);
+}
+
+#[test]
+fn a_span_may_end_at_any_earlier_time_of_its_life() {
+    const LATER: Duration = Duration::from_millis(20);
+
+    let before = Instant::now();
+    let [early, timely, late] =
+        ["early", "timely", "late"].map(|name| Timer::new(name).detached_span());
+    thread::sleep(LATER);
+    let (end_ns, until_then) = (telem::now_ns(), before.elapsed());
+    thread::sleep(LATER);
+    assert!(early.end_at(1) && timely.end_at(end_ns) && late.end_at(u64::MAX));
+
+    // The two clocks agree to a few microseconds.
+    let (until_then, until_now) = (until_then + LATER / 20, before.elapsed() + LATER / 20);
+    let total = |name| totals().timer(name, &[]).unwrap().total;
+    assert_eq!(total("early"), Duration::ZERO);
+    assert!((LATER..until_then).contains(&total("timely")));
+    assert!((2 * LATER..until_now).contains(&total("late")));
 }

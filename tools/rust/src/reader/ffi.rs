@@ -4,6 +4,7 @@ use std::os::raw::{c_char, c_int, c_uint, c_void};
 
 use super::Bucket;
 pub use crate::ffi::{Label, Text};
+use crate::library::c_functions;
 
 pub type Reader = c_void;
 pub type Snapshot = c_void;
@@ -23,16 +24,49 @@ pub struct Value {
 }
 
 #[repr(C)]
+pub struct Joined {
+    source: u64,
+    renewal_ns: u64,
+    clock_skew_ns: i64,
+    missing_ranks: u64,
+    silent_ns: u64,
+    pub run: u32,
+    pub stale: bool,
+}
+
+#[repr(C)]
+pub struct Failure {
+    pub exception: Text,
+    pub site: Text,
+    pub path: *const Text,
+    pub depth: usize,
+    time_ns: u64,
+}
+
+#[repr(C)]
 pub struct Process {
     pub id: Text,
     pub name: Text,
     pub job: Text,
     path: Text,
+    pub host: Text,
+    pub world_size: u64,
+    pub joined: Joined,
     pub pid: u32,
     pub state: c_int,
-    times_and_room: [u64; 6],
+    window_sequence: u64,
+    start_ns: u64,
+    start_unix_ns: u64,
+    now_ns: u64,
+    last_record_ns: u64,
+    used_bytes: u64,
     memory_partial: bool,
+    saved: bool,
+    forked: bool,
     pub rank: u64,
+    pub folded: u64,
+    unlisted_spans: u64,
+    pub failure: Failure,
 }
 
 #[repr(C)]
@@ -41,6 +75,7 @@ pub struct Row {
     pub depth: usize,
     pub shape: *const Value,
     pub shape_count: usize,
+    pub site: Text,
     pub is_null: bool,
     pub value: u64,
     pub count: u64,
@@ -59,20 +94,23 @@ pub struct Metric {
     pub help: Text,
     higher_is_better: bool,
     saturating: bool,
+    detached: bool,
+    entered: bool,
     combine: c_int,
     pub value: u64,
-    pub level: f64,
     pub count: u64,
     pub timed_count: u64,
     pub total_ns: u64,
+    pub level: f64,
     pub buckets: *const Bucket,
     pub bucket_count: usize,
+    stated_ns: *const u64,
     pub by_span: *const Row,
     pub by_span_count: usize,
     pub by_shape: *const Row,
     pub by_shape_count: usize,
-    detached: bool,
-    stated_ns: *const u64,
+    pub by_site: *const Row,
+    pub by_site_count: usize,
 }
 
 impl Default for Metric {
@@ -109,11 +147,13 @@ pub struct Submission {
     pub tid: u32,
     pub ranges: *const crate::Range,
     pub range_count: usize,
+    process_id: Text,
 }
 
 #[repr(C)]
 pub struct OpenSpan {
     pub name: Text,
+    pub process_id: Text,
     pub pid: u32,
     pub tid: u32,
     pub depth: u32,
@@ -121,6 +161,12 @@ pub struct OpenSpan {
     pub id: u64,
     start_ns: u64,
     pub elapsed_ns: u64,
+    parent: u64,
+    pub path: *const Text,
+    pub path_depth: usize,
+    pub site: Text,
+    pub detached: bool,
+    is_async: bool,
 }
 
 #[repr(C)]
@@ -141,7 +187,9 @@ pub struct Summary {
     pub duration_ns: u64,
 }
 
-extern "C" {
+c_functions! {
+    in "libtelemetry-reader.so.2";
+
     pub fn telem_reader_attach(
         directory: Text,
         target: Text,
@@ -196,7 +244,4 @@ extern "C" {
     pub fn telem_snapshot_incomplete(snapshot: *const Snapshot, index: usize) -> *const Cause;
     pub fn telem_snapshot_lookup(snapshot: *const Snapshot, key: &Metric) -> *const Metric;
     pub fn telem_metric_percentile(metric: &Metric, percent: f64) -> u64;
-
-    // Of the C library.
-    pub fn free(memory: *mut c_void);
 }

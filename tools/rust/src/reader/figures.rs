@@ -67,6 +67,8 @@ pub struct Metric {
     pub by_span: Option<Vec<Row<Vec<String>>>>,
     /// By shape values. `None` if it keeps no such rows.
     pub by_shape: Option<Vec<Row<Values>>>,
+    /// By site, and the path of spans there. `None` if it keeps no such rows.
+    pub by_site: Option<Vec<Row<Vec<String>>>>,
 }
 
 /// The shape or tuning values of a launch, with their keys.
@@ -78,6 +80,8 @@ pub type Values = Vec<(String, u64)>;
 pub struct Row<Key> {
     /// The path or shape. `None` for what is unknown, or past the limit of rows.
     pub key: Option<Key>,
+    /// In a row by site, the line of Python, if it is known.
+    pub site: Option<String>,
     /// Of a counter.
     pub value: u64,
     /// Samples or launches.
@@ -133,10 +137,30 @@ pub struct Process {
     pub job: Option<String>,
     /// From its launcher's variables.
     pub rank: Option<u64>,
+    /// The number of ranks in its job.
+    pub world_size: Option<u64>,
+    /// The machine that it ran on.
+    pub host: Option<String>,
+    /// Among saved copies: which run of the job it is of, from 1.
+    pub run: Option<u32>,
+    /// Its host has stopped renewing its copy, and has not ended.
+    pub stale: bool,
     /// In its own namespace.
     pub pid: u32,
     /// When it was read.
     pub state: State,
+    /// The exception that ended it.
+    pub failure: Option<Failure>,
+}
+
+/// An exception of Python's: the name of its type, and where it was raised.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Failure {
+    pub exception: String,
+    pub path: Option<Vec<String>>,
+    pub site: Option<String>,
 }
 
 /// One launch of a kernel.
@@ -177,8 +201,15 @@ pub struct Submission {
 pub struct OpenSpan {
     /// Its timer's, or a mark's label.
     pub name: Option<String>,
+    /// The line of Python that began it.
+    pub site: Option<String>,
+    /// Among saved copies, whose hosts use the same PIDs.
+    pub process_id: Option<String>,
     pub id: u64,
     pub depth: u32,
+    /// The timers around it and its own, outermost first. `None` if that is unknown.
+    pub path: Option<Vec<String>>,
+    pub detached: bool,
     pub elapsed: Duration,
     pub pid: u32,
     pub tid: u32,
@@ -225,6 +256,7 @@ unsafe fn rows<Key>(
 ) -> Option<Vec<Row<Key>>> {
     let copy = |row: &ffi::Row| Row {
         key: (!row.is_null).then(|| key(row)),
+        site: text(row.site),
         value: row.value,
         count: row.count,
         timed_count: row.timed_count,
@@ -254,6 +286,9 @@ impl FromC for Metric {
             by_span: rows(metric.by_span, metric.by_span_count, |row| {
                 items(row.path, row.depth).iter().map(|&span| name(span)).collect()
             }),
+            by_site: rows(metric.by_site, metric.by_site_count, |row| {
+                items(row.path, row.depth).iter().map(|&span| name(span)).collect()
+            }),
             by_shape: rows(metric.by_shape, metric.by_shape_count, |row| {
                 values(row.shape, row.shape_count)
             }),
@@ -281,11 +316,22 @@ impl FromC for Process {
     type C = ffi::Process;
 
     unsafe fn from_c(process: &ffi::Process) -> Option<Self> {
+        let failure = &process.failure;
+        let spans = items(failure.path, failure.depth).iter().map(|&span| name(span));
         Some(Self {
+            failure: text(failure.exception).map(|exception| Failure {
+                exception,
+                path: (!failure.path.is_null()).then(|| spans.collect()),
+                site: text(failure.site),
+            }),
             id: name(process.id),
             name: name(process.name),
             job: text(process.job),
             rank: known(process.rank),
+            world_size: known(process.world_size),
+            host: text(process.host),
+            run: (process.joined.run != 0).then_some(process.joined.run),
+            stale: process.joined.stale,
             pid: process.pid,
             state: *[State::Running, State::Exited, State::Dead].get(process.state as usize)?,
         })
@@ -332,8 +378,14 @@ impl FromC for OpenSpan {
     unsafe fn from_c(span: &ffi::OpenSpan) -> Option<Self> {
         Some(Self {
             name: text(span.name),
+            site: text(span.site),
+            process_id: text(span.process_id),
             id: span.id,
             depth: span.depth,
+            path: (!span.path.is_null()).then(|| {
+                items(span.path, span.path_depth).iter().map(|&timer| name(timer)).collect()
+            }),
+            detached: span.detached,
             elapsed: Duration::from_nanos(span.elapsed_ns),
             pid: span.pid,
             tid: span.tid,

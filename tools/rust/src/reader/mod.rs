@@ -20,16 +20,15 @@ mod snapshot;
 
 use std::ffi::CString;
 use std::os::raw::c_int;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::io::AsRawFd;
 use std::path::Path;
 use std::{fmt, fs, io, ptr};
 
 pub use figures::{
-    Bucket, Cause, Kind, Launch, Metric, OpenSpan, Process, Row, State, Submission, Values,
+    Bucket, Cause, Failure, Kind, Launch, Metric, OpenSpan, Process, Row, State, Submission, Values,
 };
 pub use snapshot::Snapshot;
 
+use crate::library::system;
 use crate::text::{c_string, Strings};
 
 /// The window that `telem snapshot` reads and resets, unless it is given another.
@@ -39,7 +38,8 @@ pub const DEFAULT_WINDOW: &str = "default";
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Error {
-    /// An `errno`. `ESRCH` means that the target matches nothing.
+    /// An `errno` of Linux. `ESRCH` means that the target matches nothing, and `ELIBACC` that there
+    /// is no library to read with.
     pub code: i32,
     /// The thing, the cause and the way out.
     pub message: String,
@@ -53,11 +53,17 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+fn unavailable(cause: &str) -> Error {
+    const ELIBACC: i32 = 79;
+    Error { code: ELIBACC, message: cause.into() }
+}
+
 /// Makes a call that says why, if it `failed`.
 fn attempt<T>(
     call: impl FnOnce(&mut ffi::Error) -> T,
     failed: impl FnOnce(&T) -> bool,
 ) -> Result<T, Error> {
+    ffi::library().map_err(unavailable)?;
     let mut error = ffi::Error { code: 0, message: [0; 1020] };
     let result = call(&mut error);
     if !failed(&result) {
@@ -96,8 +102,8 @@ pub struct Reader(*mut ffi::Reader);
 unsafe impl Send for Reader {}
 
 impl Reader {
-    /// Attaches to a PID, a name, a job, or the path of a segment or saved copy. `pid:`, `name:` and
-    /// `job:` settle an ambiguity.
+    /// Attaches to a PID, a name, a job, or the path of a segment, a saved copy or a folder of
+    /// copies. `-` reads copies from standard input. `pid:`, `name:` and `job:` settle an ambiguity.
     pub fn attach(target: &str) -> Result<Self, Error> {
         Self::open(ptr::null(), target)
     }
@@ -105,7 +111,7 @@ impl Reader {
     /// The same in another directory than `TELEM_DIR`.
     pub fn attach_in(directory: impl AsRef<Path>, target: &str) -> Result<Self, Error> {
         const EINVAL: i32 = 22;
-        let directory = CString::new(directory.as_ref().as_os_str().as_bytes())
+        let directory = CString::new(system::bytes_of(directory.as_ref()))
             .map_err(|error| Error { code: EINVAL, message: format!("the directory: {error}") })?;
         Self::open(directory.as_ptr(), target)
     }
@@ -119,6 +125,7 @@ impl Reader {
 
     /// Attaches to the calling process, and makes its segment if nothing has yet.
     pub fn attach_self() -> Result<Self, Error> {
+        crate::ffi::library().map_err(unavailable)?;
         // With no segment, the call below gives the error.
         let _ = crate::status();
         // SAFETY: it has no preconditions.
@@ -179,7 +186,9 @@ impl Reader {
     /// Writes a compact copy of the segments, which is a target on any machine.
     pub fn save(&mut self, file: &fs::File) -> Result<(), Error> {
         // SAFETY: as in select_rank(), and the file stays open.
-        perform(|error| unsafe { ffi::telem_reader_save(self.0, file.as_raw_fd(), error) })
+        perform(|error| unsafe {
+            ffi::telem_reader_save(self.0, system::descriptor_of(file), error)
+        })
     }
 }
 

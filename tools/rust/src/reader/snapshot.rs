@@ -5,6 +5,7 @@ use super::figures::{text, FromC};
 use super::{
     checked, ffi, make, Cause, Error, Kind, Launch, Metric, OpenSpan, Process, Submission,
 };
+use crate::library::system;
 use crate::text::{known, or_unknown, Strings};
 use crate::Labels;
 
@@ -17,7 +18,7 @@ unsafe impl Send for Snapshot {}
 // SAFETY: any number of threads may read one, and only methods on `&mut self` change it.
 unsafe impl Sync for Snapshot {}
 
-type Getter<T> = unsafe extern "C" fn(*const ffi::Snapshot, usize) -> *const T;
+type Getter<T> = unsafe fn(*const ffi::Snapshot, usize) -> *const T;
 
 impl Snapshot {
     /// Parses one snapshot, as `telem snapshot --json` or [`Snapshot::to_json`] wrote it.
@@ -35,7 +36,7 @@ impl Snapshot {
         unsafe {
             let line = make(|error| ffi::telem_snapshot_to_json(self.0, error))?;
             let copy = text(line).unwrap_or_default();
-            ffi::free(line.cast());
+            system::free(line.cast());
             Ok(copy)
         }
     }
@@ -99,7 +100,10 @@ impl Snapshot {
 
     /// By rank, then by age.
     pub fn processes(&self) -> Vec<Process> {
-        self.list(ffi::telem_snapshot_process)
+        let mut processes = self.list(ffi::telem_snapshot_process);
+        // The sum of a job's folded members has no PID.
+        processes.retain(|process: &Process| process.pid != 0);
+        processes
     }
 
     /// The counters, gauges, timers and kernels, by kind and name.
