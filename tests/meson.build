@@ -6,15 +6,19 @@
 #
 # The first two take any argument of executable(). Criterion tests also get support/support.h.
 # Programs land in BUILD/tests/, where support_program() and the `program` fixture find them.
-# Tests may name 'timeout' (seconds), 'depends' (further targets) and 'suite': the suites 'proofs'
-# and 'release' are not run again under the sanitizers. Names are unique across the tables.
+# Tests may name 'timeout' (seconds), 'depends' (further targets) and 'suite'. Those in no suite are
+# the quick ones. 'peers' are slow or need outside programs; so are 'heavy', 'release' and 'proofs',
+# which are not run again under the sanitizers. A soak runs 'proofs' and 'soaked' at full length.
+# Names are unique across the tables.
 # Give the tests of one Criterion program one .timeout: with several, Criterion leaks.
 criterion_tests = {}
 test_programs = {}
 pytest_tests = {}
 
 python = find_program('/usr/bin/python3', 'python3', required: false)
-criterion_dep = dependency('criterion', required: get_option('tests'))
+with_tests = get_option('tests').require(cc.has_function('_Fork'),
+  error_message: 'the tests need glibc 2.34')
+criterion_dep = dependency('criterion', required: with_tests)
 
 if get_option('bench').enabled()
   subdir('bench')
@@ -38,10 +42,12 @@ subdir('process/support')
 areas = [
   'unit/adapters', 'unit/cli', 'unit/gate', 'unit/reader', 'unit/serve', 'unit/shm',
   'unit/timeline', 'process/adapters', 'process/cli', 'process/format', 'process/gate',
-  'process/googlebench', 'process/install', 'process/instructions', 'process/jobs',
+  'process/googlebench', 'process/gunicorn',
+  'process/install', 'process/instructions', 'process/jobs', 'process/lint',
   'process/python', 'process/reader', 'process/record', 'process/releases', 'process/rust',
   'process/serve', 'process/stress', 'process/timeline', 'process/top', 'process/vulkan',
-  'process/watch', 'model', 'fuzz']
+  'process/watch', 'process/llama', 'process/mirrors', 'process/pytorch', 'process/cluster',
+  'process/sites', 'process/verdicts', 'model', 'fuzz']
 foreach area : areas
   subdir(area)
 endforeach

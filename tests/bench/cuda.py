@@ -26,9 +26,9 @@ def run(bench: Bench) -> None:
         return figures(program, batches, launches, 0, IDLE_CLIENT_CUPTI="libcupti.so",
                        CUDA_INJECTION64_PATH=str(bench.program("cuda/libidle-client.so")))[0]
 
-    def observed(batches: int, launches: int, in_graph: int = 0, percent: int = 100) -> list[float]:
+    def observed(batches: int, launches: int, in_graph: int = 0) -> list[float]:
         result = figures(bench.telem, "run", "--adapters", "cuda", "-o", output, "--", program,
-                         batches, launches, in_graph, TELEM_CUDA_WAIT_PERCENT=str(percent))
+                         batches, launches, in_graph)
         snapshot = json.loads(output.read_text())
         output.unlink()
         bench.check(sum(kernel["timed_count"] for kernel in snapshot["kernels"]) ==
@@ -40,8 +40,7 @@ def run(bench: Bench) -> None:
         "launch, idle client": lambda: idle(50, 10_000) / 10_000,
         "launch, adapter": lambda: observed(50, 10_000)[0] / 10_000,
         "launch and wait, idle client": lambda: idle(100_000, 1),
-        "launch and wait, each handed over": lambda: observed(100_000, 1)[0],
-        "launch and wait, past the bound": lambda: observed(100_000, 1, percent=0)[0]})
+        "launch and wait, each handed over": lambda: observed(100_000, 1)[0]})
     for ours, peer in zip(bench.figures["launch, adapter"].samples,
                           bench.figures["launch, idle client"].samples):
         bench.figure("the adapter's work in a launch", ours - peer, "ns")

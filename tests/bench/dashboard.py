@@ -83,11 +83,11 @@ def processor_s(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def measure_share(bench: Bench, name: str, pid: int) -> None:
+def measure_share(bench: Bench, name: str, pid: int, most: float) -> None:
     used, start = processor_s(pid), time.monotonic()
     time.sleep(MEASURED_S)
     bench.figure(name, 100 * (processor_s(pid) - used) / (time.monotonic() - start), "% of a core")
-    bench.under(name, 5)
+    bench.under(name, most)
 
 
 def run(bench: Bench) -> None:
@@ -95,11 +95,11 @@ def run(bench: Bench) -> None:
     start_job(bench)
     pid, url = start_server(bench)
     time.sleep(WARM_UP_S)
-    measure_share(bench, "serve, alone", pid)
+    measure_share(bench, "serve, alone", pid, 3)
     browser.get(url)
     time.sleep(WARM_UP_S)
     browser.execute_script(WATCH_TASKS)
-    measure_share(bench, "serve, with the page open", pid)
+    measure_share(bench, "serve, with the page open", pid, 3)
     bench.figure("page, longest freeze", browser.execute_script("return longest"), "ms")
     bench.under("page, longest freeze", 200)
     bench.measure({"page, sorting the kernels": lambda: float(browser.execute_async_script(SORT))},
@@ -110,7 +110,8 @@ def run(bench: Bench) -> None:
             f"{url}api/view") as reply:
         view = json.load(reply)
     moments = view["moments"]
-    bench.figure("time between readings", (moments[-1] - moments[-2]) / 1000, "s")
+    bench.figure("time between readings", (moments[-1] - moments[-6]) / 5000, "s")
+    bench.under("time between readings", 1.05)
     bench.check(len(view["processes"]) == RANKS and view["incomplete"] == []
                 and view["tables"]["kernels"]["total"] == KERNELS,
                 "the view has every rank and kernel")

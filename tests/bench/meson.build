@@ -10,12 +10,15 @@ bench_peers = {
   'serve': [dependency('prometheus-cpp-core'), telem_lib_dep],
 }
 
-foreach source : ['dashboard.c', 'deciding.c', 'footprint.c', 'rust.c', 'snapshots.c', 'startup.c',
+foreach source : ['ageing.c', 'dashboard.c',
+  'deciding.c', 'footprint.c', 'hosts.c', 'rust.c', 'snapshots.c', 'startup.c',
   'timeline.c', 'top.c', 'serve.cpp']
   name = fs.stem(source)
   executable(name, source, dependencies: [bench_dep, bench_peers.get(name, [])],
     override_options: ['cpp_std=c++17'])
 endforeach
+
+shared_module('site-loops', 'sites/loops.c', dependencies: telemetry_dep)
 
 subdir('cuda')
 subdir('recording')

@@ -17,12 +17,13 @@ def run(bench: Bench) -> None:
         raise Skipped("needs cargo and an installed tree")
     target = bench.build / "cargo"
     subprocess.run(["cargo", "build", "--config", HERE / "../../tools/rust/debian-crates.toml",
-                    "--quiet", "--release", "--target-dir", target], cwd=HERE / "rust", check=True,
-                   env={**os.environ, "PKG_CONFIG_PATH": str(bench.prefix / "lib/pkgconfig")})
+                    "--quiet", "--release", "--target-dir", target], cwd=HERE / "rust", check=True)
+    env = {**os.environ, "TELEM_LIBRARY_PATH": str(bench.prefix / "lib")}
     rust, c = target / "release/telem-bench", bench.program("rust")
 
     def sample(program: Path, case: str, calls: int) -> float:
-        nanoseconds, recorded = subprocess.check_output([program, case, str(calls)]).split()
+        printed = subprocess.check_output([program, case, str(calls)], env=env)
+        nanoseconds, recorded = printed.split()
         bench.check(int(recorded) == (0 if case == "tracing" else calls), f"{case} reads back")
         return float(nanoseconds)
 
@@ -34,6 +35,6 @@ def run(bench: Bench) -> None:
         "span, C": (c, "span", SPANS),
         "span, tracing with no layer": (rust, "tracing", SPANS),
         "span, tracing with our layer": (rust, "layer", SPANS)}.items()})
-    bench.within("add, Rust", "add, C", 2)
+    bench.within("add, Rust", "add, C", 1.5)
     bench.within("span, Rust", "span, C", 2)
     bench.faster("span, Rust", "span, tracing with no layer", 1)

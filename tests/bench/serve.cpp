@@ -92,8 +92,8 @@ void measure(const std::string &shape)
     memory_retain_freed();
     register_in_both(registry, shape == "labels");
     served.max_series = COUNTERS;
-    served.roster.reader = telem_reader_attach(nullptr, nullptr, TELEM_ATTACH_ALL, nullptr);
-    bench_check(served.roster.reader, "the reader attaches");
+    served.follower.reader = telem_reader_attach(nullptr, nullptr, TELEM_ATTACH_ALL, nullptr);
+    bench_check(served.follower.reader, "the reader attaches");
 
     bench_case cases[] = {{ours.c_str(), time_ours, &served}, {peer.c_str(), time_peer, &registry}};
     bench_measure(cases, BENCH_COUNT(cases), "ms", ROUNDS);

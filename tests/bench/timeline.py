@@ -90,9 +90,21 @@ def report_on_processes(bench: Bench) -> None:
     report(bench, {f"{count} full rings": f"crowd-{count}" for count in (25, 250)}, 12)
 
 
+def report_against_ring(bench: Bench) -> None:
+    """The ring is full, so its size is that of the records, whatever a span takes."""
+    wall_ms(bench.program("timeline"), 4_000_000,
+            env={**os.environ, "TELEM_JOB": "full", "TELEM_RECORD_RING_BYTES": str(64 << 20)})
+    memory = "report on a full ring, memory"
+    bench.figure("that ring", 64, "MiB")
+    bench.measure({memory: functools.partial(peak_mib, bench.telem, "report", "job:full")},
+                  unit="MiB", rounds=3)
+    bench.within(memory, "that ring", 2)
+
+
 def run(bench: Bench) -> None:
     export(bench)
     report(bench, {f"{count:,} spans": str(count) for count in (200_000, 2_000_000)}, 15)
+    report_against_ring(bench)
     report_on_processes(bench)
     for format_ in FORMATS:
         follow(bench, format_)

@@ -160,8 +160,13 @@ static bool try_saving(telem_reader *reader)
     return saved;
 }
 
+unsigned exercise_copy(telem_reader *reader)
+{
+    return !try_snapshots(reader) + !try_cursor(reader) + !try_saving(reader);
+}
+
 unsigned exercise_reader(telem_reader *reader)
 {
     REQUIRE(telem_reader_process(reader, 0));
-    return !try_snapshots(reader) + !try_cursor(reader) + !try_saving(reader);
+    return exercise_copy(reader);
 }

@@ -39,4 +39,7 @@ void exercise_snapshot(telem_snapshot *snapshot, telem_error *error);
  */
 unsigned exercise_reader(telem_reader *reader);
 
+/* The same for a saved copy, which may hold no process. */
+unsigned exercise_copy(telem_reader *reader);
+
 #endif

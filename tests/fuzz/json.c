@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "exercise.h"
-#include "gate/samples.h"
+#include "gate/sample_file.h"
 
 /* What the library writes it must read, and write again unchanged. */
 static void require_round_trip(const telem_snapshot *snapshot)

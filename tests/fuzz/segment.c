@@ -18,7 +18,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     telem_reader *reader = telem_reader_attach(NULL, file.path, 0, &error);
 
-    if (reader)
+    if (reader && header.saved)
+        exercise_copy(reader);
+    else if (reader)
         exercise_reader(reader);
     else
         require_reason(&error);

@@ -30,7 +30,8 @@ FOREIGN_RESULTS = {
 USED_OFFSET = 32
 # The parsers in telem. What else they need comes, uninstrumented, from the build's own archive.
 TELEM_SOURCES = [f"tools/telem/{name}.c" for name in (
-    "model/rules/*", "gate/samples", "gate/foreign", "base/text_file", "base/text", "base/unicode")]
+    "model/rules/*", "gate/samples", "gate/sample_file", "gate/foreign", "base/text_file",
+    "base/text", "base/unicode")]
 TELEM_ARCHIVE = BUILD_DIR / "tools/telem/libtelem.a"
 
 
@@ -38,13 +39,14 @@ TELEM_ARCHIVE = BUILD_DIR / "tools/telem/libtelem.a"
 def build():
     variant = Variant("fuzz", "clang", "-fsanitize=address,undefined,fuzzer-no-link",
                       "-fno-sanitize-recover=all")
-    common = variant.compile("shm/*.c", "libtelemetry/read/*/*.c", "tests/fuzz/exercise.c",
+    common = variant.compile("shm/*.c", "libtelemetry/plumbing/*.c", "libtelemetry/read/*/*.c",
+                             "tests/fuzz/exercise.c",
                              *TELEM_SOURCES)
 
     def link(name, *flags):
         sources = [name, "words"] if name in ("segment", "baseline") else [name]
         own = variant.compile(*(f"tests/fuzz/{source}.c" for source in sources))
-        return variant.link(name, *own, *common, TELEM_ARCHIVE, *flags, "-ljson-c", "-lm")
+        return variant.link(name, *own, *common, TELEM_ARCHIVE, *flags, "-lyajl", "-lm")
 
     return link
 
@@ -89,11 +91,10 @@ def seed_json(directory, corpus):
 def seed_budget(directory, corpus):
     for name in "tensors", "matrices":
         run(TELEM, "check", "--init", corpus / name, produce(directory, name))
-    (corpus / "scoped").write_text('[mul/*]\nlaunches(k{n=4}) in "a b" / count(c) <= 4\n'
+    (corpus / "scoped").write_text('[mul/*]\nlaunches(k{n=4}) in "a b" / c except in d <= 4\n'
                                    '["one"] # name\nopen() < 1 min\n')
     text = (corpus / "matrices").read_text() + 'p99.9("a b") / mean(c{d="e"}) >= 1.5e3 # ratio\r\n'
-    for encoding in ("utf-8-sig", "utf-16", "utf-32"):
-        (corpus / encoding).write_text(text, encoding=encoding)
+    (corpus / "marked").write_text(text, encoding="utf-8-sig")
     return {}
 
 

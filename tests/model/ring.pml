@@ -9,7 +9,31 @@
 #define PLACES WORD(CAPACITY + LONGEST)
 #define STORES (RECORDS * (LONGEST + 2))
 #include "memory.pml"
-#include "pair_protocol.pml"
+
+#ifdef WRONG_HEAD_STORED_RELAXED
+#define HEAD_STORE RELAXED
+#else
+#define HEAD_STORE RELEASE
+#endif
+
+#ifdef OLD_HEAD
+#include "old_pair_protocol.pml"
+#else
+/* Between two settlings the head is one word. pair.pml shows that it reads as one across them. */
+#define HEAD 0
+#define own_count (newest[HEAD] / 16)
+#define own_total (newest[HEAD] % 16)
+
+inline pair_add(amount)
+{
+    store(HEAD, newest[HEAD] + 16 + amount, HEAD_STORE)
+}
+
+inline pair_read(count, total)
+{
+    atomic { load(total, HEAD, ACQUIRE); count = total / 16; total = total % 16 }
+}
+#endif
 
 #ifdef WRONG_WORD_STORED_RELAXED
 #define WORD_STORE RELAXED
@@ -40,8 +64,16 @@
 active proctype writer()
 {
     byte length;
+    bool has_given_up;
 
     do
+#ifndef OLD_HEAD
+    /* A span or launch may be drafted whole, trailer and all, and then be given up. */
+    :: own_count < RECORDS && !has_given_up ->
+        has_given_up = true;
+        store(WORD(own_total % CAPACITY), BODY(RECORDS), WORD_STORE);
+        store(WORD((own_total + 1) % CAPACITY), TRAILER(RECORDS, 2), WORD_STORE)
+#endif
     :: own_count < RECORDS ->
         if
         :: length = 1

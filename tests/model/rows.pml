@@ -2,16 +2,18 @@
  * libtelemetry/record/row_index.c and breakdown.c. One thread makes rows under the lock, and replaces
  * the index before each but the first, until the breakdown is closed. Another looks one up without
  * the lock. What it finds is whole and known to readers, it finds a row that it has found before,
- * and it turns to the null row only for a row that will never be.
+ * and it turns to the null row only for a row that will never be. Each row lies in a new view of the
+ * segment (mapping.c), and the view that the finder takes reaches the row that it has found.
  */
 #define ROWS (2 + SOAK)
 #define INDEX 0
 #define LISTED 1 /* the header's newest row */
 #define CLOSED 2 /* read under the lock, whose release and acquire it stands for */
-#define KEY(row) (3 + (row))
-#define ENTRY(index, row) (3 + ROWS + (index) * ROWS + (row))
+#define VIEW 3   /* the number of rows that the newest reaches */
+#define KEY(row) (4 + (row))
+#define ENTRY(index, row) (4 + ROWS + (index) * ROWS + (row))
 #define PLACES ENTRY(ROWS, 0)
-#define STORES (ROWS * (ROWS + 4) + 1)
+#define STORES (ROWS * (ROWS + 5) + 1)
 #include "memory.pml"
 
 #ifdef WRONG_INDEX_STORED_RELAXED
@@ -52,6 +54,7 @@ active proctype maker()
         :: else -> break
         od;
         store(INDEX, row, INDEX_STORE);
+        store(VIEW, row + 1, RELEASE);
         store(KEY(row), row + 1, RELAXED);
 #ifdef WRONG_INDEXED_BEFORE_LISTED
         store(ENTRY(row, row), 1, ENTRY_STORE);
@@ -70,17 +73,24 @@ dead:
 
 active proctype finder()
 {
-    byte wanted, index, entry, value, closed, round;
+    byte wanted, index, entry, value, closed, view, round;
     bool found;
 
     select (wanted : 0 .. ROWS - 1);
     for (round : 1 .. 2) {
         load(closed, CLOSED, CLOSED_LOAD);
         load(index, INDEX, INDEX_LOAD);
+#ifdef WRONG_VIEW_TAKEN_BEFORE_THE_ENTRY
+        load(view, VIEW, ACQUIRE);
         load(entry, ENTRY(index, wanted), ENTRY_LOAD);
+#else
+        load(entry, ENTRY(index, wanted), ENTRY_LOAD);
+        load(view, VIEW, RELAXED);
+#endif
         if
         :: entry ->
             found = true;
+            assert(view > wanted);
             load(value, KEY(wanted), RELAXED);
             assert(value == wanted + 1);
             /* It is about to publish a cell of the row, so it must know of the row's listing. */

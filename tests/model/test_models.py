@@ -9,7 +9,8 @@ from stress.variant import SOAK
 from support import need, run
 
 FOLDER = Path(__file__).parent
-MODELS = ["pair", "ring", "growth", "histogram", "stack", "rows", "reset", "ledger"]
+MODELS = ["pair", "old_pair", "ring", "old_ring",
+          "growth", "histogram", "stack", "detached", "rows", "reset", "exit", "fold", "ledger"]
 
 
 def wrong_variants(*names):
@@ -18,7 +19,7 @@ def wrong_variants(*names):
 
 
 VARIANTS = [(model, variant) for model in MODELS for variant in
-            wrong_variants(model, *(["pair_protocol"] if model == "pair" else []))]
+            wrong_variants(model, *(["old_pair_protocol"] if model == "old_pair" else []))]
 
 
 def search(folder, model, *defines, optimisation="-O0"):

@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "stand_in.h"
+#include "driver.h"
 
 enum { KERNELS = 16 };
 

@@ -41,13 +41,19 @@ class Figure:
     def median(self) -> float:
         return statistics.median(self.samples)
 
+    @property
+    def slower_quarter(self) -> float:
+        """What a quarter of the samples exceed."""
+        return statistics.quantiles(self.samples)[2]
+
 
 @dataclass
 class Verdict:
     subject: str
-    measured: str
-    target: str
-    met: bool
+    value: float
+    unit: str  # follows the value, as in "1.20x the cost"
+    target: str = ""  # none for a ratio that is only shown
+    met: bool = True
 
 
 @dataclass
@@ -91,19 +97,30 @@ class Bench:
     def faster(self, ours: str, peer: str, factor: float) -> None:
         """Target: the median of `peer` is at least `factor` times that of `ours`."""
         ratio = self.figures[peer].median / self.figures[ours].median
-        self.verdicts.append(Verdict(f"{ours} / {peer}", f"{ratio:.2f}x faster",
+        self.verdicts.append(Verdict(f"{ours} / {peer}", ratio, "x faster",
                                      f"at least {factor:g}x", ratio >= factor))
 
     def within(self, ours: str, peer: str, factor: float) -> None:
         """Target: the median of `ours` is at most `factor` times that of `peer`."""
         ratio = self.figures[ours].median / self.figures[peer].median
-        self.verdicts.append(Verdict(f"{ours} / {peer}", f"{ratio:.2f}x the cost",
+        self.verdicts.append(Verdict(f"{ours} / {peer}", ratio, "x the cost",
                                      f"at most {factor:g}x", ratio <= factor))
+
+    def within_when_slow(self, ours: str, peer: str, factor: float) -> None:
+        """The same target for the slower quarter of each one's samples."""
+        ratio = self.figures[ours].slower_quarter / self.figures[peer].slower_quarter
+        self.verdicts.append(Verdict(f"{ours} / {peer}, slower quarter", ratio, "x the cost",
+                                     f"at most {factor:g}x", ratio <= factor))
+
+    def ratio(self, ours: str, peer: str) -> None:
+        """Shows the ratio of two medians, with no target."""
+        ratio = self.figures[ours].median / self.figures[peer].median
+        self.verdicts.append(Verdict(f"{ours} / {peer}", ratio, "x the cost"))
 
     def under(self, name: str, limit: float) -> None:
         """Target: the median of `name` is below `limit`, in its own unit."""
         figure = self.figures[name]
-        self.verdicts.append(Verdict(name, f"{figure.median:,.2f} {figure.unit}",
+        self.verdicts.append(Verdict(name, figure.median, f" {figure.unit}",
                                      f"under {limit:g} {figure.unit}", figure.median < limit))
 
     def check(self, holds: bool, what: str) -> None:
@@ -121,8 +138,12 @@ class Bench:
                 self.figure(name, float(rest[0]), rest[1])
             elif call == "under":
                 self.under(name, float(rest[0]))
+            elif call == "ratio":
+                self.ratio(name, rest[0])
             else:
-                {"faster": self.faster, "within": self.within}[call](name, rest[0], float(rest[1]))
+                targets = {"faster": self.faster, "within": self.within,
+                           "within_when_slow": self.within_when_slow}
+                targets[call](name, rest[0], float(rest[1]))
 
 
 def wall_ms(*command: object, **options: Any) -> float:

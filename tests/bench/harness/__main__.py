@@ -5,44 +5,19 @@ import contextlib
 import os
 import runpy
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Optional
 
-from . import Bench, Failed, Figure, Skipped
+from . import Bench, Failed, Skipped
+from .results import print_results
 
 GROUPS_DIR = Path(__file__).resolve().parents[1]
 
 
-def print_table(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    for first, *rest in rows:
-        cells = [cell.rjust(width) for cell, width in zip(rest, widths[1:])]
-        print("  " + "  ".join([first.ljust(widths[0]), *cells]).rstrip())
-    print()
-
-
-def middle_half(figure: Figure) -> str:
-    if len(figure.samples) < 4:
-        return ""
-    low, _, high = statistics.quantiles(figure.samples)
-    return f"{low:,.2f} to {high:,.2f}"
-
-
-def print_results(bench: Bench) -> None:
-    print_table([["", "median", "middle half"]] + [
-        [name, f"{figure.median:,.2f} {figure.unit}", middle_half(figure)]
-        for name, figure in bench.figures.items()])
-    if bench.verdicts:
-        print_table([[verdict.subject, verdict.measured, verdict.target,
-                      "met" if verdict.met else "MISSED"] for verdict in bench.verdicts])
-
-
-def run_group(name: str, build: Path, prefix: Optional[Path]) -> int:
-    print(name, flush=True)
+def run_once(name: str, build: Path, prefix: Optional[Path]) -> Bench:
     environment = dict(os.environ)
     try:
         with contextlib.ExitStack() as cleanup:
@@ -55,17 +30,24 @@ def run_group(name: str, build: Path, prefix: Optional[Path]) -> int:
                 runpy.run_path(str(script))["run"](bench)
             else:
                 bench.relay(bench.program(name))
+    finally:
+        os.environ.clear()
+        os.environ.update(environment)
+    return bench
+
+
+def run_group(name: str, build: Path, prefix: Optional[Path], run_count: int) -> int:
+    print(name, flush=True)
+    try:
+        runs = [run_once(name, build, prefix) for _ in range(run_count)]
     except Skipped as reason:
         print(f"  skipped: {reason}\n")
         return 0
     except (Failed, OSError, subprocess.SubprocessError) as cause:
         print(f"  FAILED: {cause}\n")
         return 2
-    finally:
-        os.environ.clear()
-        os.environ.update(environment)
-    print_results(bench)
-    return 0 if all(verdict.met for verdict in bench.verdicts) else 1
+    print_results(runs)
+    return 0 if all(verdict.met for bench in runs for verdict in bench.verdicts) else 1
 
 
 def search_first(variable: str, folder: Path) -> None:
@@ -78,8 +60,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--prefix", type=Path, help="the installed tree to measure")
+    parser.add_argument("--runs", type=int, default=1, metavar="N",
+                        help="run each group N times, and give each result's range")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(known))
     options = parser.parse_args()
+    if options.runs < 1:
+        parser.error("--runs takes a number from 1")
     for name in set(options.groups) - set(known):
         parser.error(f"no group '{name}'; there are: {', '.join(known)}")
 
@@ -90,7 +76,7 @@ def main() -> int:
     if prefix:
         search_first("PATH", prefix / "bin")
         search_first("LD_LIBRARY_PATH", prefix / "lib")
-    return max(run_group(name, options.build.resolve(), prefix)
+    return max(run_group(name, options.build.resolve(), prefix, options.runs)
                for name in options.groups or known)
 
 

@@ -34,6 +34,16 @@ void bench_within(const char *ours, const char *peer, double factor)
     printf("within\t%s\t%s\t%g\n", ours, peer, factor);
 }
 
+void bench_within_when_slow(const char *ours, const char *peer, double factor)
+{
+    printf("within_when_slow\t%s\t%s\t%g\n", ours, peer, factor);
+}
+
+void bench_ratio(const char *ours, const char *peer)
+{
+    printf("ratio\t%s\t%s\n", ours, peer);
+}
+
 void bench_under(const char *name, double limit)
 {
     printf("under\t%s\t%.17g\n", name, limit);

@@ -31,6 +31,8 @@ void bench_measure(const struct bench_case *cases, size_t count, const char *uni
 void bench_figure(const char *name, double value, const char *unit);
 void bench_faster(const char *ours, const char *peer, double factor);
 void bench_within(const char *ours, const char *peer, double factor);
+void bench_within_when_slow(const char *ours, const char *peer, double factor);
+void bench_ratio(const char *ours, const char *peer);
 void bench_under(const char *name, double limit);
 void bench_check(bool holds, const char *what);
 

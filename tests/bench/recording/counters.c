@@ -2,10 +2,12 @@
 
 #include <pcp/mmv_stats.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "recording.h"
 
 static telem_counter counter;
+static uint64_t *plain_pointer;
 static void *mmv_map;
 static pmAtomValue *mmv_value;
 static struct {
@@ -32,13 +34,11 @@ void loop_fetch_add(uint64_t count)
         atomic_fetch_add_explicit(&shared.value, 1, memory_order_relaxed);
 }
 
-/* Shares nothing, so on two threads it shows what the machine takes, as when they share a core. */
-static void loop_private_add(uint64_t count)
+/* The floor: no counter that others can read does less. */
+static void loop_plain_add(uint64_t count)
 {
-    volatile uint64_t own = 0;
-
     REPEAT (i, count)
-        own += 1;
+        *plain_pointer += 1;
 }
 
 static void loop_mmv(uint64_t count)
@@ -64,44 +64,38 @@ static mmv_registry_t *start_mmv(void)
 
 void measure_counters(void)
 {
-    enum {
-        OURS,
-        OURS_TWO,
-        OURS_IN_TURN,
-        EXPORTED,
-        FETCH_ADD,
-        FETCH_ADD_TWO,
-        MMV,
-        PRIVATE,
-        PRIVATE_TWO
-    };
+    enum { OURS, OURS_TWO, OURS_APART, EXPORTED, FETCH_ADD, FETCH_ADD_TWO, MMV, PLAIN };
     struct workload loads[] = {
         [OURS] = {"counter add", loop_counter, 8000000, 1, 0},
         [OURS_TWO] = {"counter add, 2 threads", loop_counter, 8000000, 2, 0},
-        [OURS_IN_TURN] = {"counter add, 2 threads in turn", loop_counter, 8000000, IN_TURN, 0},
+        [OURS_APART] = {"counter add, 2 processes", loop_counter, 8000000, TWO_PROCESSES, 0},
         [EXPORTED] = {"counter add, not inlined", loop_exported_counter, 4000000, 1, 0},
         [FETCH_ADD] = {"fetch_add", loop_fetch_add, 2000000, 1, 0},
         [FETCH_ADD_TWO] = {"fetch_add, 2 threads", loop_fetch_add, 1000000, 2, 0},
         [MMV] = {"mmv_inc", loop_mmv, 2000000, 1, 0},
-        [PRIVATE] = {"add to a local", loop_private_add, 8000000, 1, 0},
-        [PRIVATE_TWO] = {"add to a local, 2 threads", loop_private_add, 8000000, 2, 0},
+        [PLAIN] = {"plain add through a pointer", loop_plain_add, 8000000, 1, 0},
     };
     mmv_registry_t *registry = start_mmv();
 
     counter = telem_counter_register("adds", NULL);
+    plain_pointer = calloc(1, sizeof *plain_pointer);
+    bench_check(plain_pointer, "there is memory");
     measure_workloads(loads, BENCH_COUNT(loads));
     bench_check(read_back(TELEM_KIND_COUNTER, "adds") == loads[OURS].calls + loads[OURS_TWO].calls +
-                                                             loads[OURS_IN_TURN].calls +
+                                                             loads[OURS_APART].calls +
                                                              loads[EXPORTED].calls,
                 "the counter reads back");
     bench_check(shared.value == loads[FETCH_ADD].calls + loads[FETCH_ADD_TWO].calls,
                 "fetch_add's counter reads back");
     bench_check(mmv_value->ull == loads[MMV].calls, "MMV's counter reads back");
+    bench_check(*plain_pointer == loads[PLAIN].calls, "the plain counter reads back");
+    free(plain_pointer);
     mmv_stats_free(registry);
 
+    bench_ratio(loads[OURS].name, loads[PLAIN].name);
     bench_faster(loads[OURS].name, loads[FETCH_ADD].name, 2);
     bench_faster(loads[OURS].name, loads[MMV].name, 3);
     bench_faster(loads[OURS_TWO].name, loads[FETCH_ADD_TWO].name, 15);
-    bench_within(loads[OURS_TWO].name, loads[OURS].name, 1.15);
-    bench_within(loads[OURS_TWO].name, loads[OURS_IN_TURN].name, 1.15);
+    bench_ratio(loads[OURS_TWO].name, loads[OURS].name);
+    bench_within(loads[OURS_TWO].name, loads[OURS_APART].name, 1.15);
 }

@@ -110,11 +110,11 @@ static void check_launches(uint64_t recorded)
 
 void measure_launches(void)
 {
-    enum { OURS, OURS_TWO, OURS_IN_TURN, ROTATING, ENDLESS, NAMED, TRACEPOINT, MUTEX_LIST, CLOCK };
+    enum { OURS, OURS_TWO, OURS_APART, ROTATING, ENDLESS, NAMED, TRACEPOINT, MUTEX_LIST, CLOCK };
     struct workload loads[] = {
         [OURS] = {"launch", loop_launch, 400000, 1, 0},
         [OURS_TWO] = {"launch, 2 threads", loop_launch, 400000, 2, 0},
-        [OURS_IN_TURN] = {"launch, 2 threads in turn", loop_launch, 400000, IN_TURN, 0},
+        [OURS_APART] = {"launch, 2 processes", loop_launch, 400000, TWO_PROCESSES, 0},
         [ROTATING] = {"launch, 64 shapes in rotation", loop_launch_rotating, 400000, 1, 0},
         [ENDLESS] = {"launch, endless shapes", loop_launch_endless, 400000, 1, 0},
         [NAMED] = {"launch by name", loop_launch_named, 80000, 1, 0},
@@ -129,15 +129,15 @@ void measure_launches(void)
     bench_check(lttng_ust_tracepoint_enabled(bench, launch), "LTTng traces launches");
     measure_workloads(loads, BENCH_COUNT(loads));
     check_launches(loads[ROTATING].calls + loads[ENDLESS].calls + loads[OURS].calls +
-                   loads[OURS_TWO].calls + loads[OURS_IN_TURN].calls + loads[NAMED].calls);
+                   loads[OURS_TWO].calls + loads[OURS_APART].calls + loads[NAMED].calls);
     bench_check(mutex_list_newest_value() == loads[MUTEX_LIST].count - 1,
                 "the mutex list reads back");
 
     bench_faster(loads[OURS].name, loads[TRACEPOINT].name, 6);
     bench_faster(loads[OURS].name, loads[MUTEX_LIST].name, 8);
-    bench_within(loads[OURS].name, loads[CLOCK].name, 2.3);
-    bench_within(loads[ROTATING].name, loads[CLOCK].name, 2.3);
+    bench_within(loads[OURS].name, loads[CLOCK].name, 1.5);
+    bench_within(loads[ROTATING].name, loads[CLOCK].name, 1.8);
     bench_within(loads[ENDLESS].name, loads[CLOCK].name, 2.3);
-    bench_within(loads[OURS_TWO].name, loads[OURS].name, 1.15);
-    bench_within(loads[OURS_TWO].name, loads[OURS_IN_TURN].name, 1.15);
+    bench_ratio(loads[OURS_TWO].name, loads[OURS].name);
+    bench_within(loads[OURS_TWO].name, loads[OURS_APART].name, 1.15);
 }

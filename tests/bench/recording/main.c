@@ -1,37 +1,6 @@
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "recording.h"
-
-uint64_t durations[DURATION_COUNT];
-
-static void draw_durations(void)
-{
-    unsigned short seed[3] = {1, 2, 3};
-
-    for (size_t i = 0; i < DURATION_COUNT; i++)
-        durations[i] = (uint64_t)(1000 * exp2(20 * erand48(seed)));
-}
-
-uint64_t figure_in(const telem_snapshot *snapshot, telem_kind kind, const char *name)
-{
-    const telem_metric *metric = kind == TELEM_KIND_KERNEL
-                                     ? telem_snapshot_find_kernel(snapshot, name, "f32")
-                                     : telem_snapshot_find(snapshot, kind, name, NULL, 0);
-
-    bench_check(metric, "the snapshot has every metric");
-    return kind == TELEM_KIND_COUNTER ? metric->value : metric->count;
-}
-
-uint64_t read_back(telem_kind kind, const char *name)
-{
-    telem_snapshot *snapshot = bench_snapshot_self();
-    uint64_t figure = figure_in(snapshot, kind, name);
-
-    telem_snapshot_free(snapshot);
-    return figure;
-}
 
 int main(int argc, char **argv)
 {
@@ -42,8 +11,10 @@ int main(int argc, char **argv)
         measure_off();
     } else if (strcmp(mode, "watched") == 0) {
         measure_watched();
+    } else if (strcmp(mode, "bursts") == 0) {
+        measure_span_bursts();
     } else {
-        bench_check(strcmp(mode, "on") == 0, "the argument is on, off or watched");
+        bench_check(strcmp(mode, "on") == 0, "the argument is on, off, watched or bursts");
         measure_counters();
         measure_timers();
         measure_spans();

@@ -15,10 +15,10 @@ TELEM_BEGIN_DECLS
     for (uint64_t index = 0; (index) < (count); ({ __asm__ volatile("" ::: "memory"); }), (index)++)
 
 /*
- * In place of a number of threads: two, but one after the other. The processors of a virtual
- * machine can differ in speed, and this tells a slower second processor from contention.
+ * In place of a number of threads: one, and a separate process beside it. This is the control for
+ * two threads. The host may slow one processor, or both while both run, and that is no contention.
  */
-enum { IN_TURN = 0 };
+enum { TWO_PROCESSES = 0 };
 
 /* A loop to time. Each thread runs it at once, on a processor of its own. */
 struct workload {
@@ -26,7 +26,7 @@ struct workload {
     void (*loop)(uint64_t count);
     uint64_t count; /* for one sample: some milliseconds' worth */
     unsigned threads;
-    uint64_t calls; /* made so far, by all threads */
+    uint64_t calls; /* made so far, by all threads of this process */
 };
 
 /* Nanoseconds for one turn of the loop, as each thread sees it. `workload` is one. */
@@ -39,6 +39,7 @@ void pin_to_processor(unsigned index);
 /* Seeded durations, spread evenly over the powers of two from 1 us to 1 s. */
 #define DURATION_COUNT 65536
 extern uint64_t durations[DURATION_COUNT];
+void draw_durations(void);
 
 /* What a reader finds: a counter's value, or the count of a timer or kernel. */
 uint64_t read_back(telem_kind kind, const char *name);
@@ -53,6 +54,7 @@ void measure_counters(void);
 void measure_timers(void);
 void measure_launches(void);
 void measure_spans(void);
+void measure_span_bursts(void);
 void measure_off(void);
 void measure_watched(void);
 

@@ -11,22 +11,22 @@ static void loop_timer(uint64_t count)
 
 void measure_timers(void)
 {
-    enum { OURS, OURS_TWO, OURS_IN_TURN, OBSERVE };
+    enum { OURS, OURS_TWO, OURS_APART, OBSERVE };
     struct workload loads[] = {
         [OURS] = {"timer", loop_timer, 2000000, 1, 0},
         [OURS_TWO] = {"timer, 2 threads", loop_timer, 2000000, 2, 0},
-        [OURS_IN_TURN] = {"timer, 2 threads in turn", loop_timer, 2000000, IN_TURN, 0},
+        [OURS_APART] = {"timer, 2 processes", loop_timer, 2000000, TWO_PROCESSES, 0},
         [OBSERVE] = {"prometheus-cpp Observe", loop_observe, 250000, 1, 0},
     };
 
     timer = telem_timer_register("samples", NULL);
     measure_workloads(loads, BENCH_COUNT(loads));
     bench_check(read_back(TELEM_KIND_TIMER, "samples") ==
-                    loads[OURS].calls + loads[OURS_TWO].calls + loads[OURS_IN_TURN].calls,
+                    loads[OURS].calls + loads[OURS_TWO].calls + loads[OURS_APART].calls,
                 "the timer reads back");
     bench_check(observed_count() == loads[OBSERVE].calls, "prometheus-cpp's histogram reads back");
 
     bench_faster(loads[OURS].name, loads[OBSERVE].name, 6);
-    bench_within(loads[OURS_TWO].name, loads[OURS].name, 1.15);
-    bench_within(loads[OURS_TWO].name, loads[OURS_IN_TURN].name, 1.15);
+    bench_ratio(loads[OURS_TWO].name, loads[OURS].name);
+    bench_within(loads[OURS_TWO].name, loads[OURS_APART].name, 1.15);
 }

@@ -62,6 +62,7 @@ int main(int count, char **words)
     for (int i = 0; i < SIZE_COUNT; i++)
         sizes[i] = (uint32_t)strtoul(words[i + 1], NULL, 10);
     gpu_open();
+    gpu_give(gpu.sum.handle);
     info.queryCount = 2 * sizes[DISPATCHES];
     if (words[SIZE_COUNT + 1])
         MUST(vkCreateQueryPool(gpu.device, &info, NULL, &stamps));

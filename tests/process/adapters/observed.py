@@ -63,6 +63,11 @@ class Snapshot:
         return tuple(self.find("counters", f"{way}_bytes")["value"]
                      for way in ("upload", "download", "copy"))
 
+    def hidden(self) -> set[str]:
+        """The counters from which a mapping may hide bytes."""
+        return {metric["labels"]["hides"] for metric in self.json["gauges"] + self.json["counters"]
+                if metric["name"] in ("open_mappings", "closed_mappings") and metric["value"]}
+
     def count(self, timer: str) -> int:
         return int(self.find("timers", timer)["count"])
 
@@ -115,6 +120,17 @@ class Observed(Snapshot):
                          *command, env=env, status=status, timeout=600)
             super().__init__(output.read_text())
         self.stdout, self.stderr = result.stdout, result.stderr
+
+
+def findings(seen: Snapshot, *rules: str) -> list[str]:
+    """What `telem check` makes of each rule."""
+    with tempfile.TemporaryDirectory() as folder:
+        budgets, sample = Path(folder) / "budgets.txt", Path(folder) / "sample.json"
+        budgets.write_text("\n".join(rules))
+        sample.write_text(json.dumps(seen.json))
+        result = run(TELEM, "check", "--format=json", budgets, sample, status=None)
+    judged = sorted(json.loads(result.stdout)["rules"], key=lambda rule: rule["line"])
+    return [rule["finding"] for rule in judged]
 
 
 def stream_events(copy: Path) -> list[Json]:

@@ -3,7 +3,6 @@
 import functools
 import json
 import os
-import shutil
 import signal
 import sys
 from pathlib import Path
@@ -16,6 +15,7 @@ from support import BUILD_DIR, TELEM, need, resume, run, wait_until
 
 SAXPY = "void saxpy<float>(float*, int)"
 STAND_IN = HELPERS / "stand_in/libcupti.so.13"
+DRIVER = HELPERS / "stand_in/libstand-in-driver.so"
 # A loaded machine must not use up what waits may spend.
 UNBOUNDED = {"TELEM_CUDA_WAIT_PERCENT": 100}
 
@@ -43,11 +43,15 @@ def counts(window):
     return {name: count for name, (count, _) in window.kernels().items()}
 
 
-@functools.cache
 def real_cupti():
     """$TEST_CUPTI, or the one beside the headers."""
     folder = built(HELPERS / "cupti-folder.txt").read_text().strip()
-    path = built(Path(os.environ.get("TEST_CUPTI", f"{folder}/libcupti.so")))
+    return built(Path(os.environ.get("TEST_CUPTI", f"{folder}/libcupti.so")))
+
+
+@functools.cache
+def real_parser():
+    path = real_cupti()
     probe = f"import ctypes as c; c.CDLL('{path}').cuptiGetResultString(0, c.byref(c.c_char_p()))"
     if run(sys.executable, "-c", probe, status=None).returncode:
         pytest.skip("this CUPTI crashes in its first call, as 13.2 does without an NVIDIA driver")
@@ -56,7 +60,7 @@ def real_cupti():
 
 @pytest.fixture(params=["own parser", "real parser"])
 def parser(request):
-    return {"STAND_IN_PARSER": real_cupti()} if request.param == "real parser" else {}
+    return {"STAND_IN_PARSER": real_parser()} if request.param == "real parser" else {}
 
 
 def test_kernel_records_are_decoded_and_a_refused_launch_is_none(parser):
@@ -144,6 +148,10 @@ def test_work_belongs_to_the_span_that_was_open_where_it_was_submitted():
     assert seen.rows("timers", "sync") == {("log",): 1}
 
 
+def test_a_backward_pass_on_a_second_thread_belongs_to_the_step_that_it_enters():
+    assert play("backward").rows("kernels", "k") == {("step",): 300}
+
+
 def test_work_belongs_to_the_nvtx_range_that_was_open():
     module("nvtx")
     seen = play("nvtx")
@@ -194,11 +202,16 @@ def test_hidden_waits_are_syncs_and_hand_over_what_they_cover():
     assert [window.json["incomplete"] for pair in seen.values() for window in pair] == [[]] * 28
 
 
-def test_a_poll_that_succeeds_hands_over_unless_its_thread_submits_nothing(parser):
+def test_what_a_poll_found_done_is_late_unless_its_thread_submits_nothing(parser):
     seen = play("polls", parser)
     assert [(counts(window), window.json["incomplete"]) for window in windows(seen.stdout)] == [
-        ({"k": 1}, []), ({"k": 1}, []), ({}, []), ({}, ["records_late"])]
-    assert (seen.count("sync"), seen.rows("kernels", "k")) == (0, {(): 3})
+        ({}, []), ({}, ["records_late"]), ({"k": 1, "slow": 1}, [])] * 2
+    assert seen.count("sync") == 2
+
+
+def test_a_callback_without_a_context_has_no_symbol_to_read():
+    seen = play("no_context")
+    assert (seen.kernels(), seen.json["incomplete"]) == ({"k": (1, 1)}, [])
 
 
 def test_a_wait_or_the_end_of_a_context_fetches_records_that_no_call_announced():
@@ -249,7 +262,7 @@ def test_a_record_that_never_comes_is_late_and_then_lost(spawn):
     wait_until(lambda: live(pid).json["incomplete"] == ["lost_launches"], "the end of patience")
 
 
-def test_the_cost_of_frequent_waits_is_bounded_and_no_window_is_short_in_silence():
+def test_the_cost_of_waits_for_a_stream_is_bounded_and_no_window_is_short_in_silence():
     seen = play("frequent_waits", {"TELEM_CUDA_WAIT_PERCENT": ""})
     *lines, flushes = seen.stdout.splitlines()
     assert int(flushes) < 150
@@ -260,6 +273,14 @@ def test_the_cost_of_frequent_waits_is_bounded_and_no_window_is_short_in_silence
         assert total == launched or window.json["incomplete"] == ["records_late"]
     assert late
     assert (counts(seen), seen.json["incomplete"]) == ({"k": 200}, [])
+
+
+@pytest.mark.parametrize("percent", ["", 0])
+def test_each_wait_for_the_device_gives_an_exact_window_whatever_it_costs(percent):
+    seen = play("frequent_device_waits", {"TELEM_CUDA_WAIT_PERCENT": percent})
+    *lines, _ = seen.stdout.splitlines()
+    assert [(counts(window), window.json["incomplete"]) for window in map(Snapshot, lines)] == [
+        ({"k": 1}, [])] * 50
 
 
 def test_a_live_view_gets_a_half_empty_buffer_and_names_the_kernel_that_never_ends(spawn):
@@ -299,6 +320,17 @@ def test_the_programs_own_client_works_and_the_adapter_comes_back(spawn, monkeyp
     assert child.wait() == 0
 
 
+def test_a_library_that_another_thread_still_relocates_is_redirected_and_not_harmed():
+    seen = Observed(scenes("cupti-loading"), built(HELPERS / "libslow-guest.so"))
+    assert seen.json["incomplete"] == ["stepped_aside"]
+
+
+def test_a_second_copy_of_cupti_is_left_alone(tmp_path):
+    seen = play("second_copy", {"SECOND_CUPTI": copy_stand_in(tmp_path / "libcupti.so"),
+                                "ASAN_OPTIONS": "detect_odr_violation=0"})
+    assert (counts(seen), "steps aside" in seen.stderr) == ({"k": 4}, False)
+
+
 def test_with_another_tool_holding_cupti_the_program_runs_and_the_conflict_is_explained():
     seen = play("held")
     assert seen.stdout == "done\n"
@@ -332,15 +364,19 @@ print(json.dumps(sorted({line.split()[-1] for line in open("/proc/self/maps")
 """
 
 
-def inject(*libraries, **env):
+def inject(*libraries, driver=True, **env):
     """What a program that is not linked with CUPTI gets; `stdout` lists the copies that it has."""
     module("cupti")
-    return Observed(*foreign(sys.executable, "-c", INJECT, *libraries), env=env)
+    drivers = [built(DRIVER)] if driver else []
+    return Observed(*foreign(sys.executable, "-c", INJECT, *drivers, *libraries), env=env)
 
 
 def copy_stand_in(path):
+    """A name that ends in .12 gets that soname too."""
+    soname = b"libcupti.so.12" if path.suffix == ".12" else b"libcupti.so.13"
     path.parent.mkdir(parents=True, exist_ok=True)
-    return shutil.copy(built(STAND_IN), path)
+    path.write_bytes(built(STAND_IN).read_bytes().replace(b"libcupti.so.13", soname))
+    return path
 
 
 @pytest.mark.parametrize("framework, cupti", [
@@ -372,8 +408,25 @@ def test_without_cupti_the_program_runs_and_the_way_out_is_named():
     assert "it lacks cupti" in inject(TELEM_CUPTI="libm.so.6").stderr
 
 
-def test_the_real_cupti_without_a_driver_is_explained():
-    if Path("/dev/nvidiactl").exists():
-        pytest.skip("an NVIDIA driver is installed")
-    seen = inject(TELEM_CUPTI=real_cupti())
+def test_the_newest_cupti_that_the_driver_serves_is_chosen(tmp_path):
+    older, _ = (copy_stand_in(tmp_path / f"libcupti.so.{major}") for major in (12, 13))
+    seen = inject(LD_LIBRARY_PATH=tmp_path, STAND_IN_DRIVER=12080, STAND_IN_VERSION=26)
+    assert (json.loads(seen.stdout), seen.json["incomplete"]) == ([str(older)], [])
+
+
+def test_a_cupti_that_is_too_new_for_the_driver_is_never_called():
+    seen = inject(TELEM_CUPTI=built(STAND_IN), STAND_IN_DRIVER=12080, STAND_IN_VERSION=130200)
+    assert "is for CUDA 13, and the driver serves only 12" in seen.stderr
+    assert seen.json["incomplete"] == ["not_attached"]
+
+
+@pytest.mark.parametrize("driver", [False, True], ids=["none", "for CUDA 11"])
+def test_the_real_cupti_is_not_loaded_without_a_driver_that_serves_it(driver):
+    seen = inject(driver=driver, TELEM_CUPTI=real_cupti(), STAND_IN_DRIVER=11080)
+    assert "did not attach: the process has no NVIDIA driver" in seen.stderr
+    assert (json.loads(seen.stdout), seen.json["incomplete"]) == ([], ["not_attached"])
+
+
+def test_an_error_of_the_real_cupti_is_explained():
+    seen = inject(TELEM_CUPTI=real_parser())
     assert "the cuda adapter did not attach: CUPTI reports CUPTI_ERROR_" in seen.stderr

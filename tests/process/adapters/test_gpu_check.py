@@ -1,5 +1,6 @@
 """`tools/dev gpu-check`: on the stand-in, and on a GPU if there is one."""
 
+import os
 import re
 import sys
 
@@ -22,7 +23,7 @@ def check(*options, env=None):
 
 def test_every_row_holds_on_the_stand_in_and_skips_are_explained():
     status, rows = check("--work", scenes("gpu-work"))
-    assert (status, len(rows)) == (0, 12), rows
+    assert (status, len(rows)) == (0, 17), rows
     for name, (outcome, detail) in rows.items():
         if "PyTorch" in name:
             assert (outcome, "has no PyTorch" in detail) == ("skipped", True)
@@ -31,6 +32,7 @@ def test_every_row_holds_on_the_stand_in_and_skips_are_explained():
         else:
             assert outcome == "ok"
     assert rows["a kernel on another stream"] == ("ok", "held back, and said so")
+    assert rows["lost records"] == ("ok", "incomplete by lost_launches and lost_transfers")
 
 
 def test_wrong_figures_fail():
@@ -38,7 +40,7 @@ def test_wrong_figures_fail():
     assert status == 1
     assert {name for name, (outcome, _) in rows.items() if outcome == "FAILED"} == {
         "known counts", "a window for each iteration", "a kernel on another stream", "a hang",
-        "a crash"}
+        "a crash", "pipelined steps", "lost records", "a soak of graphs"}
 
 
 def test_an_adapter_that_cannot_attach_fails_the_first_row_with_its_reason():
@@ -49,7 +51,9 @@ def test_an_adapter_that_cannot_attach_fails_the_first_row_with_its_reason():
 
 @pytest.mark.skipif(SANITIZED, reason="nvcc's programs cannot load a sanitized adapter")
 def test_a_real_program_on_a_real_gpu():
-    status, rows = check()
+    folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
+    status, rows = check(env={"LD_LIBRARY_PATH": ":".join(
+        folder for folder in folders if not folder.endswith("/stand_in"))})
     if status == 2:
         assert {outcome for outcome, _ in rows.values()} == {"skipped"}
         pytest.skip(rows["adapter"][1])

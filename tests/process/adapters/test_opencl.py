@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from observed import (HELPERS, Observed, Snapshot, foreign, live, module, opencl_environment,
-                      paused, scenes, sizes, stream_events)
+from observed import (HELPERS, Observed, Snapshot, findings, foreign, live, module,
+                      opencl_environment, paused, scenes, sizes, stream_events)
 from support import TELEM, resume, run, wait_until
 
 
@@ -178,6 +178,34 @@ def test_a_stuck_queue_holds_nothing_back_and_its_launches_are_in_flight(spawn):
     assert (seen.in_flight("opencl:0"), seen.json["incomplete"]) == (2, [])
 
 
+@pytest.mark.parametrize("order", ["forwards", "backwards", "in-a-chain", "by-reading"])
+def test_a_wait_on_an_out_of_order_queue_costs_the_same_however_much_is_pending(order):
+    seen = play(f"awaited-{order}",
+                env={"OPENCL_LAYERS": HELPERS / "libodd-driver.so", "COUNT_QUESTIONS": 1})
+    assert seen.kernels() == {"increment": (2000, 2000)}
+    assert int(seen.stdout) <= 10 * 2000
+
+
+def test_a_wait_on_an_out_of_order_queue_hands_over_all_that_it_covered(spawn):
+    child = spawn(TELEM, "run", "--", scenes("opencl"), "covered", env=LATE)
+    for launches in 1, 3, 5, 7, 9:
+        assert live(paused(child)).kernels() == {"increment": (launches, launches)}
+        resume(child)
+
+
+@pytest.mark.parametrize("scene, hidden", [
+    ("maps", set()), ("svm", set()), ("host-pointer", {"upload_bytes"}),
+    ("fine-svm", {"upload_bytes", "download_bytes"}),
+    ("system-svm", {"upload_bytes", "download_bytes"})])
+def test_only_memory_that_needs_no_map_hides_bytes(scene, hidden):
+    seen = play(scene)
+    assert (seen.hidden(), seen.json["incomplete"]) == (hidden, [])
+
+
+def test_copies_without_timestamps_make_the_window_incomplete():
+    assert play("fills", env=skewed(0, 0)).adapter_errors() == {"untimed_work": 4}
+
+
 def test_a_killed_process_has_what_it_waited_for():
     seen = play("crash", env=LATE, status=128 + signal.SIGKILL)
     assert (seen.kernels(), seen.json["incomplete"]) == ({"increment": (5, 5)}, [])
@@ -198,6 +226,12 @@ def test_work_belongs_to_the_span_that_was_open_where_it_was_submitted():
     assert seen.rows("counters", "download_bytes") == {("step", "log"): 4}
     assert seen.rows("counters", "upload_bytes") == {("setup",): 256}
     assert seen.rows("timers", "sync") == {("step", "log"): 1, (): 1}
+
+
+def test_rules_on_spans_are_undecided_where_the_program_has_its_own_copy_of_the_library():
+    rules = "download_bytes in forward == 0", "download_bytes == 4"
+    assert findings(Observed(scenes("static"), "readback"), *rules) == ["two_libraries", "holds"]
+    assert findings(Observed(scenes("instrumented"), "spans"), *rules) == ["holds", "holds"]
 
 
 def test_an_upload_that_the_program_counts_itself_is_not_counted_twice():

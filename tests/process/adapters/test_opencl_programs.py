@@ -1,7 +1,9 @@
 """The OpenCL adapter on programs that others wrote."""
 
+import re
+
 from observed import Observed, foreign, opencl_environment
-from support import need, run
+from support import SOURCE_DIR, need, run
 
 
 def observe(tool, *arguments):
@@ -10,13 +12,17 @@ def observe(tool, *arguments):
 
 def test_clblast():
     seen = observe("clblast_test_xaxpy")
-    assert seen.kernels() == {"Xaxpy": (132, 132), "XaxpyFaster": (8, 8), "XaxpyFastest": (4, 4)}
+    # Which of its kernels takes a case depends on CLBlast's tuning for the processor.
+    assert "Xaxpy" in seen.kernels().keys() <= {"Xaxpy", "XaxpyFaster", "XaxpyFastest"}
+    assert [sum(column) for column in zip(*seen.kernels().values())] == [144, 144]
     assert seen.moved()[:2] == (25_917_840, 19_407_168)
 
 
-def test_clpeak():
-    launches = observe("clpeak", "--kernel-latency").kernels().values()
-    assert [sum(column) for column in zip(*launches)] == [20_002, 20_002]
+def test_clpeak_as_the_readme_shows_it():
+    launches = observe("clpeak", "--kernel-latency").kernels()
+    assert [sum(column) for column in zip(*launches.values())] == [20_002, 20_002]
+    kernel, = launches
+    assert re.search(rf"^{kernel} +20,002 ", (SOURCE_DIR / "README.md").read_text(), re.M)
 
 
 def test_ffmpeg_moves_ten_frames_each_way_and_gives_the_same_pictures():

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <telemetry/accel.h>
 #include <telemetry/records.h>
@@ -24,6 +25,12 @@ static void count(char **words)
 
     options.unit = strstr(words[0], "_bytes") ? "bytes" : NULL;
     telem_counter_add(telem_counter_register(words[0], &options), number(words[1]));
+}
+
+static void rank(char **words)
+{
+    if (telem_set_rank(number(words[0]), number(words[1])) != 0)
+        puts("refused");
 }
 
 static void gauge(char **words)
@@ -178,6 +185,14 @@ static void wait_for_line(char **words)
         exit(0);
 }
 
+/* The parent exits at once; the child takes the further steps after so many milliseconds. */
+static void orphan(char **words)
+{
+    if (fork() != 0)
+        exit(0);
+    usleep((useconds_t)number(words[0]) * 1000);
+}
+
 static void crash(char **words)
 {
     (void)words;
@@ -230,6 +245,7 @@ static const struct step {
     void (*take)(char **words);
 } steps[] = {
     {"count", 2, count},
+    {"rank", 2, rank},
     {"gauge", 2, gauge},
     {"timer", 2, timer},
     {"launch", 3, launch},
@@ -245,6 +261,7 @@ static const struct step {
     {"adapter", 2, adapter},
     {"everywhere", 1, everywhere},
     {"wait", 0, wait_for_line},
+    {"orphan", 1, orphan},
     {"crash", 0, crash},
     {"race", 0, race},
     {NULL, 0, NULL},

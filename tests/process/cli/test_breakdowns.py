@@ -4,11 +4,10 @@ import csv
 import io
 import json
 import re
-import shlex
 
 import pytest
 from cli_scenario import PRODUCER, advance, rows, start
-from support import SOURCE_DIR, TELEM, need, run
+from support import need, run
 
 # Far more launches and ops than the rings hold, and the telling ones first.
 TRAINING = """
@@ -168,13 +167,3 @@ def test_each_process_has_its_devices_busy_share(telem):
     for command in "snapshot", "report":
         assert re.search(rf"^rank 1, .* cuda:0 +60 us .* {100 * shares[1]:.1f} % +4$",
                          telem(command, "job:j").stdout, re.M), command
-
-
-def test_the_commands_of_the_manual_run(spawn, tmp_path):
-    start(spawn, *TRAINING)
-    page = (SOURCE_DIR / "docs/breakdowns.md").read_text()
-    script = "\n".join(re.findall(r"```sh\n(.*?)```", page, re.S))
-
-    output = run("bash", "-ec", f'telem() {{ {shlex.quote(str(TELEM))} "$@"; }}\n{script}',
-                 cwd=tmp_path).stdout
-    assert "in step > forward" in output

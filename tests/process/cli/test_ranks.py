@@ -1,10 +1,11 @@
 """Ranks in every output of ours, and the names of a job's many kernels."""
 
 import json
+import os
 import re
 
 import pytest
-from cli_scenario import on_terminal, rows, start
+from cli_scenario import advance, on_terminal, rows, start
 from kernel_names import NAMES
 from support import wait_until
 
@@ -14,6 +15,7 @@ def job(spawn):
     """Four ranks, started out of order. Rank 2 loads slowly, and then hangs."""
     return {rank: start(spawn, "count", "items", 10 ** rank, "launch", "gemm", 5, 1,
                         *["timer", "load", 9000000 if rank == 2 else 1000000] * 10,
+                        "timer", "load_batch", 1000, "timer", "allreduce", 1000,
                         "open", "step", "open", "load_batch" if rank == 2 else "allreduce",
                         TELEM_JOB="j", RANK=rank) for rank in (3, 0, 2, 1)}
 
@@ -51,20 +53,21 @@ def test_every_command_selects_a_rank(telem, job, tmp_path):
 def test_a_scrape_has_the_rank_on_request(telem, spawn):
     start(spawn, "labelled", "items", "rank", "own", 1, RANK=5)
 
-    assert 'rank="5"' not in telem("snapshot", "--prometheus").stdout
+    assert not re.search(r'^telem_items.*rank="5"', telem("snapshot", "--prometheus").stdout, re.M)
     assert re.search(r'^telem_items_total.*,rank="5",exported_rank="own".* 1$',
                      telem("snapshot", "--prometheus", "--by", "rank").stdout, re.M)
     assert "--prometheus" in telem("snapshot", "--by", "rank", status=2).stderr
 
 
 def test_a_stall_leads_and_the_slow_rank_is_named(telem, job, tmp_path):
-    sentence = r"3 ranks wait in step > allreduce for \d+ s; rank 2 is in step > load_batch for"
-    wait_until(lambda: document(telem, "report", "job:j")["stall"], "the job to count as stalled")
+    sentence = (r"stalled: rank 2 is in step > load_batch for \d+ s, usually \S+ \w+; "
+                r"3 ranks wait in step > allreduce for \d+ s\n")
+    wait_until(lambda: document(telem, "report", "job:j", "--stall-after=200ms")["stall"])
     telem("save", "job:j", "-o", tmp_path / "copy")
 
     for command in "snapshot", "report":
         for target in "job:j", tmp_path / "copy":
-            text = telem(command, target).stdout
+            text = telem(command, target, "--stall-after=200ms").stdout
             assert re.match(sentence, text), text
             assert rows(text, "load")[-1][-1] == "rank 2: 9 ms"
     assert "rank 2: 9 ms" not in telem("snapshot", "job:j", "--filter", "items").stdout
@@ -107,3 +110,30 @@ def test_hundreds_of_template_names_keep_what_tells_them_apart(telem, spawn, loc
     assert kernel_cells(on_terminal("snapshot", "--whole-names", NO_COLOR="1")) == [
         f"{name} [f32]" for name in NAMES]
     assert next(iter(NAMES)) in telem("report", "--whole-names").stdout
+
+
+def place(telem):
+    (process,) = document(telem, "snapshot")["processes"]
+    return process["rank"], process["world_size"], process["host"]
+
+
+@pytest.mark.parametrize("variables, rank, size", [
+    ({"RANK": 5, "WORLD_SIZE": 64, "SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 8}, 5, 64),
+    ({"RANK": 5, "SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 8}, 5, None),
+    ({"OMPI_COMM_WORLD_RANK": 2, "OMPI_COMM_WORLD_SIZE": 4}, 2, 4),
+    ({"SLURM_PROCID": 0, "SLURM_NTASKS": 8}, 0, None),
+    ({"TELEM_RANK": 3, "PMI_RANK": 0, "PMI_SIZE": 4}, 3, 4),
+    ({"TELEM_RANK": 3, "TELEM_WORLD_SIZE": 2}, 3, None)])
+def test_a_process_knows_its_host_and_the_size_of_its_world(telem, spawn, variables, rank, size):
+    start(spawn, "count", "items", 1, **variables)
+    assert place(telem) == (rank, size, os.uname().nodename)
+
+
+@pytest.mark.parametrize("variables, before, after", [({"SLURM_PROCID": 0}, 0, 3),
+                                                      ({"TELEM_RANK": 1}, 1, 1)])
+def test_a_rank_can_be_set_late(telem, spawn, variables, before, after):
+    producer = start(spawn, "count", "items", 1, "wait", "rank", 3, 8, "rank", 8, 8,
+                     TELEM_HOST="gpu-07", **variables)
+    assert place(telem) == (before, None, "gpu-07")
+    assert advance(producer) == "refused\n"
+    assert place(telem) == (after, 8, "gpu-07")

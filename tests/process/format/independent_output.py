@@ -2,7 +2,7 @@
 
 import struct
 from collections import Counter
-from typing import Any, Iterator
+from typing import Any, Iterator, Optional
 
 from independent_reader import (COUNTER, GAUGE, KERNEL, LAUNCH, LAUNCH_RING, LOW_HALF, MARK,
                                 RECORD_RING, ROW_CELL, SPAN, SUBMISSION, THREAD, TIMER, UNKNOWN,
@@ -15,8 +15,8 @@ TYPES = (None, "launch", "span", "mark", "submission", "op", "tensor", "alloc", 
          "device_interval", "device_memory", "custom", None, "stream_event")
 
 
-def timing(segment: Segment, cells: list[int]) -> Json:
-    pairs = [segment.pair(cell + 8) for cell in cells]
+def timing(segment: Segment, cells: list[int], parts: list[int]) -> Json:
+    pairs = [segment.pair(cell + 8) for cell in cells + parts]
     buckets: Counter[tuple[int, int]] = Counter()
     for cell in cells:
         for lowest, highest, count in segment.buckets(cell):
@@ -45,7 +45,9 @@ def breakdowns(segment: Segment, metrics: dict[int, Metric]) -> Json:
         for row_id, row in segment.rows().items():
             if row.metric in metrics and row.by_shape == (name == "by_shape"):
                 named = row.key and row.by_shape and tuple(zip(metrics[row.metric].keys, row.key))
-                cells.setdefault(named or row.key, []).extend(segment.cells(ROW_CELL | row_id))
+                parts = [part for part, of in segment.parts(row.metric, first.kind) if of == row_id]
+                cells.setdefault(named or row.key, []).extend(
+                    segment.cells(ROW_CELL | row_id) + parts)
         if first.flags & flag:
             lists[name] = [
                 {key_name: key and [{"key": k, "value": v} for k, v in key] if flag == 8 else key}
@@ -64,33 +66,62 @@ def figures(segment: Segment) -> dict[str, list[Json]]:
     for metrics in summed.values():
         metric = next(iter(metrics.values()))
         cells = [cell for metric_id in metrics for cell in segment.cells(metric_id)]
+        parts = [part for metric_id in metrics for part, _ in segment.parts(metric_id, metric.kind)]
         entry = {"name": metric.name, "labels": metric.labels} | breakdowns(segment, metrics)
         if metric.kind >= KERNEL:
-            entry |= timing(segment, cells) | row_figures(segment, metric.kind, cells) | {
-                "precision": metric.precision}
+            entry |= timing(segment, cells, parts) | {"precision": metric.precision}
+            entry |= row_figures(segment, metric.kind, cells + parts)
         else:
             entry |= {"unit": metric.unit, "help": metric.help,
                       "better": "higher" if metric.flags & 1 else "lower"}
         if metric.kind == COUNTER:
-            total = metric.value + sum(segment.word(cell + 8) for cell in cells)
+            total = metric.value + sum(segment.word(cell + 8) for cell in cells + parts)
             entry |= {"saturating": bool(metric.flags & 2),
                       "value": min(total, UNKNOWN) if metric.flags & 2 else total % 2**64}
         elif metric.kind == GAUGE:
             entry |= {"value": struct.unpack("d", pack([metric.value]))[0],
                       "combine": ("sum", "max", "min")[metric.combine]}
         elif metric.kind == TIMER:
-            entry |= timing(segment, cells) | ({"detached": True} if metric.flags & 16 else {})
+            entry |= timing(segment, cells, parts)
+            entry |= {"detached": True} if metric.flags & 16 else {}
+            entry |= {"entered": True} if metric.flags & 32 else {}
         list(lists.values())[metric.kind].append(entry)
     return lists
+
+
+def path_inside(segment: Segment, row_id: int) -> Optional[list[str]]:
+    if row := segment.rows().get(row_id):
+        return [*(row.key or ()), segment.metrics()[row.metric].name or ""]
+    return None if row_id else []
+
+
+def stacked_spans(segment: Segment, lane: int) -> Iterator[Json]:
+    metrics = segment.metrics()
+    path: Optional[list[Any]] = []
+    depth, parent = 0, 0
+    for span_id, start_ns, record, label in segment.open_spans(lane):
+        if not record.type:
+            path, parent = path_inside(segment, record.subject), label
+            continue
+        name = label if record.type == MARK else metrics[record.subject].name
+        if record.type == SPAN and path is not None:
+            path = [*path, name]
+        yield {"name": name, "tid": segment.owner(lane)[0], "depth": depth, "id": span_id,
+               "kind": SPAN_KINDS[record.flags & 3], "start_ns": start_ns, "path": path,
+               "parent": parent or None, "detached": False, "async": False}
+        depth, parent = depth + 1, span_id
 
 
 def open_spans(segment: Segment) -> Iterator[Json]:
     metrics = segment.metrics()
     for lane in segment.lanes():
-        for depth, (span_id, start_ns, record, label) in enumerate(segment.open_spans(lane)):
-            yield {"name": label if record.type == MARK else metrics[record.subject].name,
-                   "tid": segment.owner(lane)[0], "depth": depth, "id": span_id,
-                   "kind": SPAN_KINDS[record.flags & 3], "start_ns": start_ns}
+        yield from stacked_spans(segment, lane)
+    for span_id, start_ns, record, parent, tid, row_id in segment.detached_spans():
+        yield {"name": metrics[record.subject].name if record.subject else None, "tid": tid,
+               "depth": 0, "id": span_id, "kind": SPAN_KINDS[record.flags & 3],
+               "start_ns": start_ns, "parent": parent or None,
+               "path": path_inside(segment, row_id) if row_id or not record.subject else None,
+               "detached": True, "async": bool(record.flags & 32)}
 
 
 def threads(segment: Segment) -> Iterator[Json]:

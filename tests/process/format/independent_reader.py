@@ -1,6 +1,6 @@
-"""A reader of segments that knows docs/format.md and nothing of the library.
+"""A reader of segments that knows only docs/format.md and the headers that it names.
 
-Keep it so: what it needs and that page does not say belongs on that page.
+Keep it so: what it needs and those do not say belongs there.
 """
 
 import fcntl
@@ -13,7 +13,7 @@ from typing import Any, Iterator, Optional
 UNKNOWN = 2**64 - 1
 LOW_HALF = 2**32 - 1
 COUNTER, GAUGE, TIMER, KERNEL, OP = range(5)
-ROW_CELL = 2**31
+ROW_CELL, PART_CELL = 2**31, 2**30
 LAUNCH, SPAN, MARK, SUBMISSION, THREAD = 1, 2, 3, 4, 12
 LAUNCH_RING, RECORD_RING = 64, 128
 KEYS = """label inputs output shape dtype device input_dense_bytes output_dense_bytes tensor_id
@@ -24,7 +24,7 @@ KEYS = """label inputs output shape dtype device input_dense_bytes output_dense_
 ERRORS = """bad_argument bad_setting name_too_long kind_conflict too_many_keys too_many_metrics
     too_many_threads no_space segment_full no_memory wrong_value_count record_too_long span_too_deep
     span_wrong_thread too_many_storages thread_ended span_not_open not_permitted no_ring
-    negative_duration reentered""".split()
+    negative_duration reentered too_many_open_spans""".split()
 
 
 def known(word: int) -> Optional[int]:
@@ -77,7 +77,7 @@ class Segment:
 
     def __init__(self, memory: memoryview, locked: bool):
         self.bytes, self.halves, self.words = memory, memory.cast("I"), memory.cast("Q")
-        assert memory[:8] == b"TELEMSEG" and self.half(8) in (1, 2)
+        assert memory[:8] == b"TELEMSEG" and self.half(8) in (1, 2, 3)
         self.pid, self.id = self.half(12), f"{self.word(16):016x}"
         self.start_ns, self.start_unix_ns, self.exit_ns = map(self.word, (40, 48, 56))
         self.saved_ns, self.saved, self.flags = self.word(104), self.half(112), self.half(116)
@@ -116,10 +116,16 @@ class Segment:
 
     def pair(self, address: int) -> tuple[int, int]:
         while True:
-            count = self.word(address)
-            total = self.word(address + 8 + 8 * (count % 4))
-            if self.word(address) - count < 3:
-                return count, total
+            first = self.word(address)
+            if first < 2**62:
+                total = self.word(address + 8 + 8 * (first % 4))
+                if self.word(address) - first < 3:
+                    return first, total
+                continue
+            place = address + 8 + 16 * (first >> 47 & 1)
+            count, recent, total = map(self.word, (place, address, place + 8))
+            if recent >> 47 & 1 == first >> 47 & 1 and self.word(place) == count:
+                return count + (recent >> 48) - 0x4000, (total + recent % 2**47) % 2**64
 
     def errors(self) -> list[int]:
         return [self.word(256 + 8 * slot) for slot in range(32)]
@@ -168,6 +174,11 @@ class Segment:
         return [cell for lane in self.lanes() for cell in self.chain(lane + 4)
                 if self.half(cell + 4) == metric_id]
 
+    def parts(self, metric_id: int, kind: int) -> list[tuple[int, int]]:
+        """Each with the id of its row."""
+        return [(cell, self.half(cell + (16 if kind == COUNTER else 56)))
+                for cell in self.cells(PART_CELL | metric_id)]
+
     def buckets(self, cell: int) -> Iterator[tuple[int, int, int]]:
         """The lowest value, highest value and count of each that is not empty."""
         owed = self.word(cell + 56)
@@ -180,18 +191,29 @@ class Segment:
                 if count:
                     yield lowest, lowest + width - 1, count
 
-    def open_spans(self, lane: int) -> Iterator[tuple[int, int, Record, Optional[str]]]:
-        """The id, start, trailer and label of each, outermost first."""
+    def open_spans(self, lane: int) -> Iterator[tuple[int, int, Record, Any]]:
+        """The id, start, trailer and label of each, outermost first. An entry's label is a span."""
         stack = 8 * self.half(lane + 32)
-        for slot in range(self.half(lane + 36) if stack else 0):
-            at = stack + 32 * slot
+        depth, padding = struct.unpack("=HH", self.text(lane + 36, 4))
+        for slot in range(depth if stack else 0):
+            at = stack + 8 * (4 + padding) * slot
             span_id, start_ns, trailer, place = (self.word(at + 8 * i) for i in range(4))
-            record, label = Record(trailer, []), None
+            record = Record(trailer, [])
+            label: Any = None if record.type else place
             if span_id and record.type == MARK and place & LOW_HALF:
                 first = self.half(lane + 40) + (place >> 32)
                 label = decode(self.text(8 * first, place & LOW_HALF))
             if span_id and self.word(at) == span_id:
                 yield span_id, start_ns, record, label
+
+    def detached_spans(self) -> Iterator[tuple[int, int, Record, int, int, int]]:
+        """The id, start, trailer, parent, thread and path of each."""
+        for block in self.chain(160):
+            for at in range(block + 64, block + 64 + 64 * self.half(block + 4), 64):
+                span_id, start_ns, trailer, parent = (self.word(at + 8 * i) for i in range(4))
+                tid, path = self.half(at + 32), self.half(at + 36)
+                if span_id and self.word(at) == span_id:
+                    yield span_id, start_ns, Record(trailer, []), parent, tid, path
 
     def ring(self, at: int) -> tuple[list[Record], int]:
         """The records that it holds, oldest first, and how many it has lost."""

@@ -200,7 +200,7 @@ static void *take_over_lane(void *unused)
     return unused;
 }
 
-/* Leaves a free slot between open spans. */
+/* Leaves a free slot between open spans, and has entered a detached one. */
 static void *hold_spans_open(void *unused)
 {
     telem_thread_name(0, "a name too long for the kernel");
@@ -210,6 +210,11 @@ static void *hold_spans_open(void *unused)
     telem_mark_begin("batch 3 of 12", TELEM_SPAN_OP);
     telem_mark_begin(NULL, 0);
     telem_span_end(&ended);
+
+    telem_span request = telem_span_begin_as(step, TELEM_SPAN_ASYNC);
+
+    telem_context_enter(telem_span_context(&request));
+    telem_mark_begin("entered", 0);
     telem_kernel_submitted(telem_kernel_register("stuck", "f16", NULL, NULL));
     sem_post(&holding);
     pause();

@@ -14,6 +14,7 @@ RECORDED = {
     "README.md": [{"rows": 1000 * 1001 // 2, "step": 1000, "matmul": 1000}],
     "docs/recording.md": [
         {"upload_bytes": 100 * 4096, "queue_depth": 3, "step": 100, "wait": 100, "matmul": 100},
+        {"step": 1, "backward": 1},
         {"download_bytes": 4096, "forward": 1, "matmul": 1}],
 }
 

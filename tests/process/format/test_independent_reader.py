@@ -116,7 +116,8 @@ def test_the_producer_uses_all_of_the_format(producer, telem_dir):
     assert any(metric.keys and metric.labels for metric in segment.metrics().values())
     assert {record["session"] for record in records} == {1, 2, 3}
     assert lost["launches"] and lost["records"]
-    assert [span["name"] for span in output.open_spans(segment)] == ["step", "batch 3 of 12", None]
+    assert [span["name"] for span in output.open_spans(segment)] == [
+        "step", "batch 3 of 12", None, "entered", "step"]
     assert sum(output.join_pieces(segment.ring(lane + RECORD_RING)[0])[1]
                for lane in segment.lanes()) == 1
 

@@ -1,4 +1,4 @@
-"""docs/tutorial.md and the README's wgpu run, followed as a reader would."""
+"""docs/tutorial.md, followed as a reader would."""
 
 import os
 import re
@@ -48,8 +48,3 @@ def follow(page, folder):
 
 def test_the_tutorial_goes_as_it_is_printed(tmp_path):
     assert follow((SOURCE_DIR / "docs/tutorial.md").read_text(), tmp_path) >= 8
-
-
-def test_the_readme_shows_what_a_wgpu_program_gives(tmp_path):
-    first_screen = (SOURCE_DIR / "README.md").read_text().partition("\n## ")[0]
-    assert follow(first_screen, tmp_path) == 1

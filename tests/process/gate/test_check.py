@@ -2,6 +2,7 @@ import json
 
 import pytest
 from gate_samples import HOSTILE, counter, gauge, kernel, snapshot, timer, write
+from support import run
 
 JSON = "--format=json"
 MIB = 1 << 20
@@ -54,14 +55,42 @@ def test_a_rule_is_reported_with_its_measured_value(check, rule, measured, statu
     assert (row["rule"], row["measured"]) == (rule, measured)
 
 
-def test_counts_hold_in_every_sample_and_times_for_the_median(check):
+def test_counts_hold_in_every_sample_and_times_need_not(check):
     samples = [snapshot(timer("t", total, count), run={"peak_memory_bytes": total})
-               for total, count in ((10, 1), (20, 1), (9000, 3))]
-    rows = rules(check("count(t) <= 1\nmean(t) <= 20ns\npeak_memory() < 1 KiB\ncount(t) >= 1",
+               for total, count in ((10, 1), (20, 1), (90, 3))]
+    rows = rules(check("count(t) <= 1\nmean(t) <= 20ns\npeak_memory() < 50 B\ncount(t) >= 1",
                        samples, JSON, status=1))
     assert [(row["verdict"], row["measured"], row["note"]) for row in rows] == [
         ("fail", 3, "in 1 of 3 samples"), ("pass", 20, "median"), ("pass", 20, "median"),
         ("pass", 1, None)]
+
+
+@pytest.mark.parametrize("rule, measured, method, status", [
+    ("mean(t) < 2 us", 2125, "mean", 1), ("wall_time() <= 2 us", 2125, "mean", 1),
+    ("total(t) / count(t) < 2 us", 2125, "mean", 1), ("mean(t) <= 2125 ns", 1000, "median", 0),
+    ("mean(t) < 1 us", 1000, "median", 1), ("mean(t) > 2 us", 1000, "median", 1)])
+def test_a_time_holds_for_its_mean_as_well_as_its_median(check, rule, measured, method, status):
+    samples = [snapshot(timer("t", ns), run={"wall_ns": ns}) for ns in [1000] * 7 + [10_000]]
+    [row] = rules(check(rule, samples, JSON, status=status))
+    assert (row["measured"], row["method"], row["note"]) == (measured, method, method)
+
+
+def test_a_pass_on_a_time_says_how_rare_a_slowdown_could_have_gone_unseen(check):
+    samples = [snapshot(timer("t", 5))] * 8
+    assert "a slowdown in under 31.2 % of runs" in check("mean(t) < 1 us", samples).stdout
+    assert "unseen" not in check("count(t) == 1", samples).stdout
+
+
+def test_what_is_missing_may_be_allowed_to_count_as_0(check):
+    text = "gone == 0\ncount(t) in gone == 0\ncount(gone) >= 1\nwall_time() < 1 s"
+    rows = rules(check(text, [snapshot(timer("t", 5, by_span=[]))], JSON, "--allow-missing",
+                       status=1))
+    assert [row["finding"] for row in rows] == ["holds", "holds", "broken", "missing"]
+
+
+def test_init_suggests_a_time_that_a_rare_slow_run_keeps(telem, tmp_path):
+    samples = write(tmp_path / "samples", [snapshot(timer("t", ns)) for ns in (100, 100, 2800)])
+    assert "# mean(t) <= 2 us" in telem("check", "--init", "-", samples).stdout
 
 
 @pytest.mark.parametrize("rule, hint", [
@@ -110,7 +139,10 @@ def test_an_incomplete_sample_never_passes(check, compare, telem, tmp_path, loss
 
 
 @pytest.mark.parametrize("rule, verdict", [
-    ("count(step) < 100", "fail"), ("count(step) == 99", "fail"), ("mean(step) < 1ns", "fail"),
+    ("count(step) < 100", "fail"), ("count(step) == 99", "fail"), ("max(step) < 1ns", "fail"),
+    ("mean(step) < 1ns", "undecided"), ("mean(step) >= 1ns", "undecided"),
+    ("p50(step) < 1ns", "undecided"), ("p99(step) >= 1ns", "undecided"),
+    ("kernel_mean(Xaxpy) > 1ns", "undecided"), ("total(step) >= 1ns", "pass"),
     ("count(step) == 100", "undecided"), ("count(step) >= 101", "undecided"),
     ("count(step) != 101", "undecided"), ("hits / misses <= 1", "undecided"),
     ("refused_a_registration == 0", "undecided"), ("count(step) >= 100", "pass")])
@@ -135,6 +167,18 @@ def test_ages_maxima_and_sums_over_all_kernels(check, rule, measured, status):
     spans = [{"name": name, "elapsed_ns": seconds * 10**9}
              for name, seconds in (("step", 3), ("step", 71), (None, 90))]
     [row] = rules(check(rule, [{**SAMPLE, "open_spans": spans}], JSON, status=status))
+    assert row["measured"] == measured
+
+
+@pytest.mark.parametrize("rule, measured, status", [
+    ("open_count(step) <= 1", 2, 1), ("open_count(step) == 2", 2, 0),
+    ("open_count(idle) == 0", 0, 0), ("open_count(stp) == 0", None, 1),
+    ("open_count() < 3", 3, 1), ("open_count(request) == 0", 0, 0)])
+def test_open_spans_are_counted_whole(check, rule, measured, status):
+    spans = [{"name": name, "elapsed_ns": 5} for name in ("step", "step", "load")]
+    sample = snapshot(timer("step", 9), timer("idle", 9), timer("request", 9, detached=True),
+                      open_spans=spans, iterations=10)
+    [row] = rules(check(rule, [sample], JSON, status=status))
     assert row["measured"] == measured
 
 
@@ -164,12 +208,26 @@ def test_rounding_never_hides_why_a_rule_fails(check):
     assert "64 MiB (67108865 bytes)" in check("up <= 64 MiB", [sample], status=1).stdout
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
-def test_budgets_are_read_as_people_save_them(telem, tmp_path, encoding):
+SAVED = "# limits\n\n\thits\t>= 9e1 \nmean(step) < 1_000µs"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_budgets_are_read_as_people_save_them(telem, tmp_path, encoding, newline):
     path = tmp_path / "budgets.txt"
-    path.write_text("# “limits”\n\n\thits\t>= 9e1 \nmean(step) < 1_000µs", encoding, newline="\r\n")
+    path.write_text(SAVED, encoding, newline=newline)
     rows = rules(telem("check", path, write(tmp_path / "samples", [SAMPLE]), JSON))
     assert [(row["line"], row["limit"]) for row in rows] == [(3, 90), (4, 1_000_000)]
+
+
+@pytest.mark.parametrize("encoding, line", [("UTF-16", 1), ("WINDOWS-1252", 4)])
+def test_another_encoding_is_refused_with_a_command_that_mends_it(telem, tmp_path, encoding, line):
+    path, samples = tmp_path / "budgets.txt", write(tmp_path / "samples", [SAMPLE])
+    path.write_text(SAVED, encoding, newline="\r\n")
+    command = f"iconv -f {encoding} -t UTF-8"
+    said = telem("check", path, samples, status=2).stderr
+    assert f"budgets.txt:{line}: not UTF-8" in said and command in said
+    telem("check", "-", samples, input=run(*command.split(), path).stdout)
 
 
 def test_init_writes_budgets_that_hold_and_catch_one_more(telem, tmp_path):

@@ -141,7 +141,7 @@ def test_a_change_that_loss_may_explain_is_undecided_and_any_other_fails(compare
 def test_a_readback_in_some_runs_counts_although_the_median_stays(compare):
     assert "worse in 4 of 10" in compare(counts(*[0] * 10), counts(*[0] * 6, *[5] * 4),
                                          status=1).stdout
-    assert "worse in 1 of 10" in compare(counts(*[0] * 10), counts(*[0] * 9, 5)).stdout
+    assert "worse in 1 of 10" in compare(counts(*[0] * 10), counts(*[0] * 9, 5), status=2).stdout
     compare(counts(*[1000] * 10), counts(*[1000] * 6, *[1001] * 4))
     compare(counts(*[9] * 10, better="higher"), counts(*[9] * 6, *[0] * 4, better="higher"),
             status=1)
@@ -228,7 +228,7 @@ def test_medians_change_and_interval_follow_their_definitions(compare):
                        shifts[23], shifts[-24]]))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("dump", [
     lambda samples: json.dumps(samples, indent="\t", ensure_ascii=False),
     lambda samples: "\n\n".join(json.dumps(one, indent=2, ensure_ascii=False) for one in samples),

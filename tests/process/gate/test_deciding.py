@@ -8,7 +8,7 @@ import random
 import signal
 
 import pytest
-from gate_samples import counter, read, snapshot, timer, write
+from gate_samples import counter, figures, read, snapshot, timer, write
 from support import TELEM, wait_until
 
 JSON = "--format=json"
@@ -22,7 +22,7 @@ def noisy(seed, count, slowdown=0.0, spread=0.22, readbacks=1):
 
 
 @pytest.fixture
-def contenders(tmp_path):
+def bench_command(tmp_path):
     """The words of two commands, whose runs give these samples one by one."""
     def words(base, new):
         def command(name, samples):
@@ -36,9 +36,9 @@ def contenders(tmp_path):
 
 
 @pytest.fixture
-def decide(telem, contenders, tmp_path):
+def decide(telem, bench_command, tmp_path):
     def run(base, new, *options, status):
-        command, *words = contenders(base, new)
+        command, *words = bench_command(base, new)
         return telem(command, *options, *words, cwd=tmp_path, status=status)
     return run
 
@@ -56,6 +56,48 @@ def test_an_unchanged_program_passes_once_a_slowdown_is_ruled_out(decide):
     result = decide(noisy(1, 900, spread=0.05), noisy(2, 900, spread=0.05), status=0)
     assert result.stdout.splitlines()[-1].startswith("PASS")
     assert "1 of 1 open: mean(step)" in result.stderr
+
+
+def now_and_then(count, slow=1, readback=0, every=8, spread=0.02):
+    noise = random.Random(count + slow + readback)
+    return [snapshot(counter("download_bytes", readback * rare, unit="bytes"),
+                     timer("step", int(1e6 * slow**rare * noise.lognormvariate(0, spread))))
+            for rare in (run % every == every - 1 for run in range(count))]
+
+
+RARE_CASES = [({"slow": 10}, "mean(step)", []), ({"readback": 4096}, "download_bytes", []),
+              ({"readback": 4096}, "download_bytes", ["--counts-only"])]
+
+
+@pytest.mark.parametrize("change, figure, options", RARE_CASES)
+def test_a_regression_in_every_eighth_run_fails(decide, compare, change, figure, options):
+    sides = now_and_then(400), now_and_then(400, **change)
+    for result in decide(*sides, JSON, *options, status=1), compare(*sides, JSON, status=1):
+        [row] = [row for row in figures(result).values() if row["verdict"] == "fail"]
+        assert (row["figure"], row["statistic"]) == (figure, "mean")
+        assert row["new"] == pytest.approx(512 if "readback" in change else 17e6 / 8, rel=0.1)
+
+
+def test_a_count_that_was_always_0_never_passes_once_it_is_not(decide, compare):
+    sides = now_and_then(59), now_and_then(59, readback=1, every=30)
+    assert "open: download_bytes" in decide(*sides, "--runs=59", status=2).stdout
+    assert "rule out chance" in compare(*sides, status=2).stdout
+
+
+def test_a_count_that_is_as_rare_on_both_sides_passes(decide):
+    rare = now_and_then(99, readback=1, every=20)
+    decide(rare[:-7], rare[7:], "--counts-only", status=0)
+
+
+def test_a_pass_says_how_rare_a_change_could_have_gone_unseen(decide, compare):
+    sides = now_and_then(50, spread=0.001), now_and_then(51, spread=0.001)
+    report = json.loads(decide(*sides, JSON, status=0).stdout)
+    assert (1 - report["unseen_rate"])**report["pairs"] == pytest.approx(0.05)
+    assert "any change in under 5.7 % of runs could have gone unseen" in compare(*sides).stdout
+
+
+def test_too_few_slow_runs_to_fail_on_are_no_plain_pass(compare):
+    assert "COULD NOT TELL" in compare(now_and_then(24), now_and_then(24, slow=10)).stdout
 
 
 def test_a_count_that_differs_ends_it_at_once(decide, tmp_path):
@@ -77,9 +119,9 @@ def test_what_is_open_when_time_is_up_is_no_pass(decide, limit):
     assert "Could not tell: 1 of 1 open: mean(step)" in text and "PASS" not in text
 
 
-def test_an_interrupt_keeps_the_samples_so_far(spawn, contenders, tmp_path):
+def test_an_interrupt_keeps_the_samples_so_far(spawn, bench_command, tmp_path):
     endless = noisy(1, 5000, spread=3), noisy(2, 5000, spread=3)
-    bench = spawn(TELEM, *contenders(*endless), cwd=tmp_path)
+    bench = spawn(TELEM, *bench_command(*endless), cwd=tmp_path)
     wait_until(lambda: (tmp_path / "log").exists() and (tmp_path / "log").stat().st_size > 20)
     bench.send_signal(signal.SIGINT)
     assert "a.out keeps the" in bench.communicate(timeout=60)[1] and bench.returncode == 2

@@ -51,7 +51,7 @@ def test_the_budget_file_holds(check):
         counter("upload_bytes", 1, labels={"device": "gpu0"}), counter("fusion_cache_hits", 9),
         kernel("matmul", 0, 0, by_span=[], by_shape=[]), timer("step", 1, buckets=[[1, 1, 1]]),
         counter("fusion_cache_misses", 1))
-    assert "PASS: 7 ok" in check(blocks("text")[0], [sample]).stdout
+    assert "PASS: 8 ok" in check(blocks("text")[0], [sample]).stdout
 
 
 def test_the_budget_file_of_a_suite_holds(check):

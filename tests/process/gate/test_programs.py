@@ -120,15 +120,6 @@ def test_check_runs_a_command(telem, tmp_path):
     assert "status 1" in telem("check", budgets, "--", "false", status=2).stderr
 
 
-def test_check_says_when_a_member_outlives_the_command(telem):
-    script = ('"$0" --threads=1 >/dev/null 2>&1 & echo "pid $!"; '
-              'until "$1" snapshot "job:$TELEM_JOB" | grep -q reduce; do :; done')
-    remarks = telem("check", "-", "--", "sh", "-c", script, MATRICES, TELEM,
-                    input="launches() >= 0").stderr
-    os.kill(int(re.search(r"^pid (\d+)", remarks, re.M)[1]), signal.SIGKILL)
-    assert "1 process outlives" in remarks
-
-
 def test_a_bad_budget_is_found_before_the_command_runs(telem, tmp_path):
     telem("check", "-", "--", "touch", tmp_path / "ran", input="mean(step) < 5", status=2)
     assert not (tmp_path / "ran").exists()

@@ -53,6 +53,15 @@ def test_a_rule_takes_the_rows_of_a_span_or_shape(check, rule, measured, status)
     assert row["measured"] == measured
 
 
+@pytest.mark.parametrize("ranks, second_start_ns, status", [
+    ((3, 3), 15, 2), ((None, 3), 15, 2), ((3, None), 15, 2), ((2, 3), 15, 0), ((None, 3), 25, 0)])
+def test_two_segments_of_one_process_leave_a_rule_on_spans_undecided(check, ranks, second_start_ns,
+                                                                     status):
+    processes = [{"pid": 7, "rank": ranks[0], "start_ns": 10, "now_ns": 20},
+                 {"pid": 7, "rank": ranks[1], "start_ns": second_start_ns, "now_ns": 30}]
+    check("download_bytes in forward == 0", [{**sample(), "processes": processes}], status=status)
+
+
 @pytest.mark.parametrize("rule, status", [
     ("launches(matmul{n=4096}) <= 52", 0), ("launches(matmul{n=4096}) <= 51", 2),
     ("launches(matmul{n=4096}) <= 1", 1), ("launches() in attention == 2", 2)])
@@ -63,6 +72,55 @@ def test_a_rule_that_the_null_row_could_tip_is_undecided(check, rule, status):
 def test_a_failed_rule_names_the_span_at_any_depth(check):
     text = check("download_bytes in forward == 0", [sample(hidden=4096)], status=1).stdout
     assert "download_bytes in forward is 4 KiB: in step > forward > check" in text
+
+
+def waits(*more):
+    paths = [[], ["logging"], ["forward", "logging"], ["forward", "logging", "flush"],
+             ["logging", "forward"], ["forward", "load weights"], *more]
+    rows = [{"path": path, "count": 1 << i, "total_ns": 10 << i} for i, path in enumerate(paths)]
+    count = sum(row["count"] for row in rows)
+    return snapshot(timer("sync", 10 * count, count, by_span=rows), counter("plain", 5),
+                    *(timer(name, 9) for name in ("forward", "logging", "load weights")),
+                    timer("request", 9, detached=True))
+
+
+@pytest.mark.parametrize("rule, measured, status", [
+    ("count(sync) in forward == 0", 4 + 8 + 16 + 32, 1),
+    ("count(sync) in forward except in logging == 0", 32, 1),
+    ("count(sync) in forward EXCEPT IN logging except in'load weights' == 0", 0, 0),
+    ("count(sync) except in logging <= 33", 1 + 32, 0),
+    ("mean(sync) in forward except in logging == 10 ns", 10, 0),
+    ("count(sync) except in logging / count(sync) except in forward == 11", 33 / 3, 0),
+    ("count(sync) in forward except in checkpoint <= 60", 60, 0),
+    ("count(sync) in forward except in request == 0", 60, 2),
+    ("plain except in logging == 0", None, 2),
+])
+def test_except_in_leaves_out_what_lies_in_those_spans(check, rule, measured, status):
+    [row] = json.loads(check(rule, [waits()], JSON, status=status).stdout)["rules"]
+    assert row["measured"] == measured
+
+
+@pytest.mark.parametrize("limit, status", [(31, 1), (32, 2), (32 + 64, 0)])
+def test_the_null_row_may_lie_in_an_excepted_span_or_not(check, limit, status):
+    check(f"count(sync) in forward except in logging <= {limit}", [waits(None)], status=status)
+
+
+def test_an_excepted_span_is_never_blamed_and_a_typo_is_told(check):
+    text = check("count(sync) in forward except in logging == 0", [waits()], status=1).stdout
+    assert "count(sync) in forward except in logging is 32: in forward > load weights\n" in text
+    text = check("count(sync) in forward except in loging == 0", [waits()], status=1).stdout
+    assert "no span loging to except" in text
+
+
+@pytest.mark.parametrize("figure, cause", [
+    ("count(sync) except logging", "expected 'in' and a span's name after 'except'"),
+    ("count(sync) except in", "expected a span's name"),
+    ("count(sync) except in a, b", "repeat 'except in'"),
+    ("count(sync) in a except in a", "except in itself"),
+    ("p99(sync) except in a", "only counters, counts, totals and means"),
+])
+def test_a_bad_exception_is_explained(check, figure, cause):
+    assert cause in check(f"{figure} == 0", [waits()], status=2).stderr
 
 
 def test_a_failed_comparison_names_the_rows_that_explain_it(compare):

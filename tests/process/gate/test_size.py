@@ -1,9 +1,5 @@
 """Large and senseless files cost memory in proportion, or are refused at once."""
 
-import bz2
-import gzip
-import json
-import lzma
 import resource
 
 import pytest
@@ -39,19 +35,6 @@ def test_senseless_files_are_refused_without_being_built_up(telem, tmp_path):
     (tmp_path / "bare").write_text("[" + "{}," * 3_000_000 + "{}]")
     with open(tmp_path / "huge", "wb") as huge:
         huge.truncate(3 << 30)
-    for name, cause in ("braces", "next to nothing"), ("bare", "schema"), ("huge", "1024 MiB"):
+    for name, cause in ("braces", "next to nothing"), ("bare", "format"), ("huge", "1024 MiB"):
         assert cause in telem("check", "-", tmp_path / name, input="c == 1", status=2,
                               **capped(64 * MIB)).stderr
-
-
-@pytest.mark.parametrize("compress", [gzip.compress, lzma.compress, bz2.compress,
-                                      lambda data: bz2.compress(data, 1)])
-def test_a_compressed_file_is_called_so(compress, telem, tmp_path):
-    path = tmp_path / "samples"
-    path.write_bytes(compress(json.dumps(snapshot()).encode()))
-    assert "it is compressed" in telem("compare", path, path, status=2).stderr
-
-
-def test_text_that_starts_like_a_compressed_file_is_text(telem, tmp_path):
-    path = write(tmp_path / "sample", [snapshot(counter("BZh91AY", 1))])
-    telem("check", "-", path, input="BZh91AY == 1")

@@ -6,4 +6,4 @@ if google_benchmark_dep.found() and add_languages('cpp', required: false, native
     'override_options': ['cpp_std=c++11'],
   }}
 endif
-pytest_tests += {'googlebench': {'path': meson.current_source_dir()}}
+pytest_tests += {'googlebench': {'path': meson.current_source_dir(), 'suite': 'peers'}}

@@ -60,6 +60,9 @@ static void unmeasured(benchmark::State &state)
 }
 BENCHMARK(unmeasured)->Iterations(105);
 
+static const bool has_namesake =
+    std::getenv("NAMESAKE") && benchmark::RegisterBenchmark("fixed", fixed)->Iterations(105);
+
 static void failing(benchmark::State &state)
 {
     for (auto _ : telem::measure(state)) {

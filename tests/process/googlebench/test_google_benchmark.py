@@ -62,7 +62,8 @@ def test_each_repetition_is_one_sample_and_no_trial_is(interleaved, tmp_path):
         assert per_iteration(sample) == PER_ITERATION[entry["name"]]
         assert sample["run"]["wall_ns"] == pytest.approx(
             entry["real_time"] * entry["iterations"], abs=1)
-        assert sample["context"].keys() == {"host", "cpu", "commit", "command"}
+        assert sample["context"].keys() == {"host", "cpu", "commit", "command", "executable",
+                                            "namesake"}
 
 
 def test_the_gate_does_not_pass_on_a_benchmark_that_failed(telem, tmp_path):
@@ -70,6 +71,19 @@ def test_the_gate_does_not_pass_on_a_benchmark_that_failed(telem, tmp_path):
     results("--benchmark_filter=failing|fixed", env={"TELEM_SAMPLES": samples})
     assert "a run failed" in telem("compare", "--counts-only", samples, samples, status=2).stdout
     telem("compare", "--counts-only", "--ignore=failing", samples, samples)
+
+
+def test_two_benchmarks_or_two_programs_with_one_name_are_not_merged(telem, tmp_path):
+    def status(name, *programs, **env):
+        for program in programs:
+            run(program, "--benchmark_filter=fixed", env={"TELEM_SAMPLES": tmp_path / name, **env})
+        return telem("check", "-", tmp_path / name, input="count(sync) == 1",
+                     status=None).returncode
+
+    (tmp_path / "other").symlink_to(SUITE)
+    assert status("twice", SUITE, SUITE) == 0
+    assert status("programs", SUITE, tmp_path / "other") == 2
+    assert status("namesakes", SUITE, NAMESAKE=1) == 2
 
 
 def test_the_gate_names_the_benchmark_that_reads_back_more(telem, tmp_path):
@@ -108,7 +122,7 @@ def test_with_telemetry_off_the_benchmarks_still_run():
 
 
 def test_the_example_of_the_manual_runs(tmp_path):
-    page = (SOURCE_DIR / "docs/google-benchmark.md").read_text()
+    page = (SOURCE_DIR / "docs/ci.md").read_text()
     folders = [BUILD_DIR / "libtelemetry" / name for name in ("record", "read")]
     run(need("c++"), "-Wall", "-Wextra", "-Werror", *["-fsanitize=address"] * SANITIZED, "-xc++",
         "-", "-I", SOURCE_DIR / "libtelemetry/include", *(f"-L{path}" for path in folders),

@@ -3,11 +3,12 @@ import json
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import abi
 import pytest
-from support import need, run
+from support import bare_torch, need, run
 
 CLIENT = Path(__file__).parent / "client"
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wconversion", "-Wshadow", "-Wundef"]
@@ -62,6 +63,13 @@ def test_the_installed_telem_runs_a_program(prefix, tmp_path):
     assert (counter["name"], counter["value"]) == ("uploaded", 4096)
 
 
+def test_the_installed_adapters_reach_python(prefix, tmp_path):
+    shown = run(prefix / "bin/telem", "run", sys.executable, bare_torch.write_program(tmp_path))
+    assert re.search(r"torch.forward +3 ", shown.stderr)
+    shown = run(prefix / "bin/telem", "run", sys.executable, tmp_path / "fails.py", status=1)
+    assert "KeyError at fails.py:2" in shown.stderr
+
+
 def build_with_cmake(prefix, folder):
     run(need("cmake"), "-G", "Ninja", "-S", CLIENT, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", folder)
@@ -75,9 +83,15 @@ def test_a_cmake_project_builds(prefix, tmp_path, producer):
     assert_recorded(prefix / "bin/telem")
 
 
+def public_calls(library):
+    """All that it exports but what only the headers' inline code uses."""
+    return [name.split("@")[0] for name in exported(library)
+            if not name.startswith(("telem_cells_", "telem_inline_"))]
+
+
 def test_every_public_call_opens_with_man(prefix):
-    calls = {name.split("@")[0] for library in abi.LIBRARIES
-             for name in exported(prefix / f"lib/{library}.so")} - {"telem_cells_v1"}
+    calls = {call for library in abi.LIBRARIES
+             for call in public_calls(prefix / f"lib/{library}.so")}
     paths = run(need("man"), "-M", prefix / "share/man", "--where", *calls, "telem_field_uint")
     assert len(paths.stdout.splitlines()) == len(calls) + 1 > 80
     pages = run(need("groff"), "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=200n",
@@ -117,8 +131,7 @@ def test_a_disabled_program_links_without_the_library(prefix, tmp_path, telem_di
 
 
 def test_every_recording_call_has_a_disabled_form(prefix, tmp_path):
-    calls = [name.split("@")[0] for name in exported(prefix / "lib/libtelemetry.so")]
-    calls.remove("telem_cells_v1")
+    calls = public_calls(prefix / "lib/libtelemetry.so")
     headers = [path.name for path in (prefix / "include/telemetry").glob("*.h")
                if path.name != "reader.h"]
     source = tmp_path / "all.c"
@@ -136,7 +149,7 @@ def test_a_library_exports_only_versioned_names_that_its_headers_declare(prefix,
     assert symbols
     assert [symbol for symbol in symbols if symbol.partition("@")[0] not in declared] == []
     assert [symbol for symbol in symbols if "@TELEM" not in symbol] == []
-    assert dynamic_entries(library, "SONAME") == [f"{name}.so.1"]
+    assert dynamic_entries(library, "SONAME") == [f"{name}.so.2"]
 
 
 def test_the_producer_needs_only_libc_and_liburcu(prefix):

@@ -2,14 +2,16 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import SOURCE_DIR, need, run
+from support import SOURCE_DIR, bare_torch, need, run
 
 APP = """
 import telem
@@ -17,6 +19,11 @@ rows = telem.Counter("rows", by_span=True)
 for _ in range(10):
     with telem.span("step"):
         rows.add(3)
+"""
+RUST_CLIENT = f"""
+package = {{ name = "client", version = "0.0.0", edition = "2021" }}
+bin = [{{ name = "launches", path = "launches.rs" }}]
+dependencies.telem.path = "{SOURCE_DIR}/tools/rust"
 """
 # What the wheel may take from the system.
 SYSTEM = r"/(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.so.*)$"
@@ -42,6 +49,10 @@ def assert_main_job(environment, folder):
     assert (figures["counters"][0]["value"], figures["incomplete"]) == (30, [])
     assert re.search(r"step +10 ", shown)
     inside(environment, "telem", "check", "budgets.txt", "run.json", cwd=folder)
+    shown = inside(environment, "telem", "run", "python", bare_torch.write_program(folder)).stderr
+    assert re.search(r"torch.forward +3 ", shown)
+    shown = inside(environment, "telem", "run", "python", folder / "fails.py", status=1).stderr
+    assert "KeyError at fails.py:2" in shown
 
 
 @pytest.fixture(scope="module")
@@ -61,13 +72,60 @@ def environment(wheel, tmp_path_factory):
 
 
 def test_the_wheel_runs_the_main_job(wheel, environment, tmp_path):
-    assert "-cp39-abi3-manylinux" in wheel.name
+    assert "-py3-none-manylinux" in wheel.name
     assert_main_job(environment, tmp_path)
 
 
-def test_the_same_wheel_serves_the_oldest_python(wheel, tmp_path):
-    python = os.environ.get("PEERS_PYTHON") or need("python3.9")
+@pytest.mark.parametrize("variable",
+                         ["PEERS_PYTHON", "TEST_WGPU_PYTHON", "TEST_FREE_THREADED_PYTHON"],
+                         ids=["oldest", "newest", "free-threaded"])
+def test_the_same_wheel_serves_other_pythons(wheel, tmp_path, variable):
+    python = os.environ.get(variable) or pytest.skip(f"{variable} names no Python")
     assert_main_job(make_environment(python, tmp_path / "venv", wheel), tmp_path)
+
+
+@pytest.fixture
+def old_loader(wheel):
+    """The command that runs a program on glibc 2.28, whose sysroot the wheel was built with."""
+    toolchain = Path(os.environ.get("PEERS_DIR", "absent"), "glibc-2.28")
+    libraries = toolchain / f"{platform.machine()}-conda-linux-gnu/sysroot/lib64"
+    if not libraries.exists():
+        pytest.skip("there is no sysroot of glibc 2.28")
+    return libraries / "ld-2.28.so", "--library-path", f"{libraries}:{toolchain}/lib"
+
+
+def test_the_wheel_needs_nothing_that_glibc_2_28_lacks(wheel, environment, old_loader):
+    assert wheel.name.endswith(f"-manylinux_2_28_{platform.machine()}.whl")
+    [package] = environment.glob("lib/*/site-packages/telem")
+    binaries = [path for path in package.rglob("*") if path.is_file() and is_elf(path)]
+    assert len(binaries) > 5
+    # A module links although a function is missing, and auditwheel lets that pass.
+    resolve_all = {"LD_TRACE_LOADED_OBJECTS": 1, "LD_BIND_NOW": 1, "LD_WARN": 1}
+    for binary in binaries:
+        said = run(*old_loader, binary, env=resolve_all, stderr=subprocess.STDOUT).stdout
+        assert "sysroot/lib64/libc.so.6" in said
+        assert re.findall(r".*not found.*|undefined symbol: (?!_?Py|telem_)\w+", said) == [], binary
+
+
+def test_python_records_and_telem_reads_on_glibc_2_28(environment, old_loader):
+    python = os.environ.get("PEERS_PYTHON") or pytest.skip("there is no Python for that glibc")
+    [packages] = environment.glob("lib/*/site-packages")
+    version = "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))"
+    printed = run(*old_loader, python, "-c", APP + version,
+                  env={"PYTHONPATH": packages, "TELEM_JOB": "old"}).stdout
+    assert printed == "glibc 2.28\n"
+    telem = packages / "telem/prefix/bin/telem"
+    figures = json.loads(run(*old_loader, telem, "snapshot", "job:old", "--json").stdout)
+    assert (figures["counters"][0]["value"], figures["incomplete"]) == (30, [])
+
+
+def test_the_wheels_top_draws_on_a_terminal_type_of_this_machine(environment, tmp_path):
+    # The types that its ncurses came with are here too, but on no user's machine.
+    run(need("tic"), "-o", tmp_path / ".terminfo", "-",
+        input="homemade|a type,\n\tsmcup=<mine>, use=xterm-256color,\n")
+    shown = inside(environment, "TERM=homemade", f"HOME={tmp_path}", need("script"), "-ec",
+                   "telem top", "/dev/null", input="q").stdout
+    assert "<mine>" in shown
 
 
 def test_the_wheel_has_all_that_it_needs_beyond_libc(environment):
@@ -88,6 +146,17 @@ def test_the_wheels_adapters_record_an_unmodified_program(environment, tmp_path)
     assert "Xcopy" in shown and "adapters attached: opencl" in shown
 
 
+def test_a_rust_program_records_under_the_wheel_with_launches_in_its_spans(environment, tmp_path):
+    need("clblast_test_xcopy")
+    shutil.copy(SOURCE_DIR / "tests/process/rust/launches.rs", tmp_path)
+    (tmp_path / "Cargo.toml").write_text(RUST_CLIENT)
+    run(need("cargo"), "build", "--offline", "--target-dir", "target", cwd=tmp_path)
+    inside(environment, "telem", "run", "-o", "run.json", "--", need("env"), f"PATH={os.defpath}",
+           "target/debug/launches", "crate", cwd=tmp_path)
+    [kernel] = json.loads((tmp_path / "run.json").read_text())["kernels"]
+    assert [(row["path"], row["count"]) for row in kernel["by_span"]] == [(["step"], 3)]
+
+
 def test_the_wheels_vulkan_layer_records_wgpu(environment, tmp_path):
     python = os.environ.get("TEST_WGPU_PYTHON") or pytest.skip("there is no Python with wgpu")
     inside(environment, "telem", "run", "-o", tmp_path / "run.json", "--", python,
@@ -105,7 +174,7 @@ def test_the_command_leaves_its_programs_signals_alone(environment):
 @pytest.mark.parametrize("order", ["wheel, installed", "installed, wheel"])
 def test_a_process_with_an_installed_library_too_records_both(environment, prefix, tmp_path, order):
     steps = {"wheel": "telem.Counter('both').add(1); telem.Counter('python').add(2)",
-             "installed": f"c = ctypes.CDLL('{prefix}/lib/libtelemetry.so.1'); "
+             "installed": f"c = ctypes.CDLL('{prefix}/lib/libtelemetry.so.2'); "
                           "c.telem_counter_add(c.telem_counter_register(b'c', None), 40); "
                           "c.telem_counter_add(c.telem_counter_register(b'both', None), 10)"}
     script = "\n".join(["import ctypes, telem", *map(steps.get, order.split(", "))])

@@ -44,6 +44,16 @@ static uint32_t timer(void)
     return telem_timer_register("timer", NULL).id;
 }
 
+/* A span that is preempted would otherwise be the first use of its power of two. */
+static uint32_t timer_of_spans(void)
+{
+    uint32_t id = timer();
+
+    for (unsigned power = 0; power < 32; power++)
+        telem_timer_record((telem_timer){id}, UINT64_C(1) << power);
+    return id;
+}
+
 static uint32_t kernel(void)
 {
     late.values = values;
@@ -103,6 +113,9 @@ PATH(stream_event, telem_stream_event_record(&event))
 PATH(span_path, telem_span_path())
 PATH(submitted, telem_kernel_submitted((telem_kernel){id}))
 PATH(span, telem_span open = telem_span_begin((telem_timer){id}); telem_span_end(&open))
+PATH(enter_leave, telem_context_leave(telem_context_enter((telem_context){value, submitted_in[1]})))
+PATH(detached_span, telem_span open = telem_span_begin_as((telem_timer){id}, TELEM_SPAN_ASYNC);
+     telem_span_context(&open); telem_span_end(&open))
 PATH(mark, telem_span open = telem_mark_begin("plan turn 7", 0); telem_span_end(&open))
 PATH(op_record, telem_op_record(&op))
 PATH(lookup, counter())
@@ -132,7 +145,9 @@ const struct path paths[] = {
     {"stream_event", stream_event, adapters_kernel},
     {"span_path", span_path, timer},
     {"submitted", submitted, kernel},
-    {"span", span, timer},
+    {"span", span, timer_of_spans},
+    {"enter_leave", enter_leave, adapters_kernel},
+    {"detached_span", detached_span, timer},
     {"mark", mark, timer},
     {"op_record", op_record, timer},
     {"lookup", lookup, counter},

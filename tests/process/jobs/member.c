@@ -2,8 +2,13 @@
  * Does what its arguments say, in order. A step that fails ends it with status 1.
  *
  *     unit                 one span "step", and units += 1
+ *     open                 begins a span "step", and never ends it
+ *     rank N               sets its rank
  *     names N              registers N counters with long names, and adds 1 to each
+ *     storages N           records N allocations of a byte
  *     in-turn N, at-once N N forks do a unit each
+ *     staying N            N forks do a unit each, and stay
+ *     pool N WIDTH MS      N forks, WIDTH at a time, do a unit each and exit in order MS later
  *     in-lockstep N        N forks fill a ring, and all claim its last pages at the same moment
  *     threads N            N threads record many spans each, and stay
  *     fork                 a child does the steps up to `end`, then the parent goes on
@@ -27,6 +32,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <telemetry/records.h>
 #include <telemetry/telemetry.h>
 
 #include "sandbox.h"
@@ -48,6 +54,22 @@ static bool add_names(long count)
     while (count--) {
         snprintf(name, sizeof name, "name_%0200ld", added++);
         telem_counter_add(telem_counter_register(name, NULL), 1);
+    }
+    return true;
+}
+
+static bool add_storages(long count)
+{
+    static long added;
+    telem_memory memory = TELEM_MEMORY_INIT;
+    char id[24];
+
+    memory.storage_id = id;
+    memory.device = "gpu";
+    memory.bytes = 1;
+    while (count--) {
+        snprintf(id, sizeof id, "%ld", added++);
+        telem_memory_alloc(&memory);
     }
     return true;
 }
@@ -88,6 +110,37 @@ static bool at_once(long count)
     while (fine && count--)
         fine = reap();
     return fine;
+}
+
+static bool staying(long count)
+{
+    int recorded[2];
+    char byte;
+
+    if (pipe(recorded))
+        return false;
+    while (count--) {
+        if (fork() == 0) {
+            unit();
+            close(recorded[1]);
+            pause();
+        }
+    }
+    return !close(recorded[1]) && !read(recorded[0], &byte, 1);
+}
+
+static bool pool(long count, long width, long life_ms)
+{
+    for (long i = 0; i < count + width; i++) {
+        if (i >= width && !reap())
+            return false;
+        if (i < count && fork() == 0) {
+            unit();
+            usleep((useconds_t)life_ms * 1000);
+            exit(0);
+        }
+    }
+    return true;
 }
 
 static pthread_barrier_t *meeting;
@@ -185,6 +238,14 @@ static bool use_second_copy(const char *path)
     return true;
 }
 
+static bool leave_open(void)
+{
+    static telem_span span;
+
+    span = telem_span_begin(telem_timer_register("step", NULL));
+    return span.id != 0;
+}
+
 static bool say(int number)
 {
     return printf("%d\n", number) > 0 && fflush(stdout) == 0;
@@ -228,8 +289,21 @@ static bool step(void)
 
         return fill(path, number());
     }
+    if (next_is("pool")) {
+        long count = number();
+        long width = number();
+
+        return pool(count, width, number());
+    }
+    if (next_is("open"))
+        return leave_open();
+    if (next_is("rank"))
+        return telem_set_rank((uint64_t)number(), 0) == 0;
+    if (next_is("staying"))
+        return staying(number());
     return next_is("unit")             ? unit()
            : next_is("names")          ? add_names(number())
+           : next_is("storages")       ? add_storages(number())
            : next_is("in-turn")        ? in_turn(number())
            : next_is("at-once")        ? at_once(number())
            : next_is("in-lockstep")    ? in_lockstep(number())

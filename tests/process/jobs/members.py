@@ -5,7 +5,7 @@ import os
 import resource
 
 import pytest
-from support import BUILD_DIR, SANITIZED, TELEM, run
+from support import BUILD_DIR, SANITIZED, TELEM, resume, run
 
 MEMBER = BUILD_DIR / "tests/jobs-member"
 KIB = 1 << 10
@@ -46,6 +46,12 @@ def job_of(*command, **options):
     """The figures of `telem run`."""
     output = run(TELEM, "run", "--adapters", "none", "-o", "-", "--", *command, **options).stdout
     return json.loads(output.splitlines()[-1])
+
+
+def go_on(member):
+    """Lets it run up to its next step `wait`, or its end."""
+    resume(member)
+    member.stdout.readline()
 
 
 def free_bytes(path):

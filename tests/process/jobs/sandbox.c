@@ -23,6 +23,7 @@ static const struct denial {
     {"populate", SYS_madvise, POPULATE_WRITE, EINVAL},
     {"seek-hole", SYS_lseek, SEEK_HOLE, EINVAL},
     {"madvise", SYS_madvise, ANY, EPERM},
+    {"mremap", SYS_mremap, ANY, EPERM},
     {"fallocate", SYS_fallocate, ANY, EPERM},
     {"ftruncate", SYS_ftruncate, ANY, EPERM},
     {"getrandom", SYS_getrandom, ANY, EPERM},

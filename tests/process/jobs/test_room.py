@@ -61,12 +61,13 @@ def test_a_budget_that_300_processes_break_fails(small_tmpfs, telem, budget):
 def test_members_that_cannot_fit_are_counted_and_never_pass(small_tmpfs, telem, budget, tmp_path):
     small_tmpfs(MIB)
     copy = tmp_path / "run.telem"
-    result = telem("run", "-o", "-", "--save", copy, MEMBER, "in-turn", 300)
+    result = telem("run", "-o", "-", "--save", copy, MEMBER, "at-once", 300)
     figures = json.loads(result.stdout)
     assert "dropped_processes" in figures["incomplete"] and "incomplete" in result.stderr.lower()
-    assert len(figures["processes"]) + figures["dropped"]["processes"] == 300
+    members = len(figures["processes"]) + figures["folded_processes"]
+    assert members + figures["dropped"]["processes"] == 300
     assert outcome(snapshot_of(copy)) == outcome(figures)
-    telem("check", budget("units <= 299"), "--", MEMBER, "in-turn", 300, status=2)
+    telem("check", budget("units <= 299"), "--", MEMBER, "at-once", 300, status=2)
 
 
 def test_members_are_counted_on_a_file_system_with_no_room_even_for_the_ledger(small_tmpfs):
@@ -90,9 +91,9 @@ def test_it_stays_free_when_ranks_in_lockstep_all_see_the_same_room(small_tmpfs)
     assert outcome(snapshot_of("job:j")) == exact(100 * 12000)
 
 
-def test_the_windows_of_a_job_that_has_all_the_room_leave_half_the_reserve(small_tmpfs, telem):
+def test_the_windows_of_a_job_with_all_the_room_leave_half_the_reserve(small_tmpfs, telem, spawn):
     directory = small_tmpfs(4 * MIB)
-    run(MEMBER, "in-turn", 300, env={"TELEM_JOB": "j"})
+    spawn(MEMBER, "staying", 300, "wait", env={"TELEM_JOB": "j"}).stdout.readline()
     before = outcome(snapshot_of("job:j"))
     assert "reserve" in telem("reset", "job:j", status=2).stderr
     assert free_bytes(directory) >= MIB / 2

@@ -28,18 +28,48 @@ def test_many_threads_leave_the_program_most_of_a_small_address_space():
     assert outcome(snapshot_of()) == exact(200 * 12000)
 
 
-@unsanitized
-@pytest.mark.parametrize("locks_early", [True, False], ids=["before it records", "after"])
-def test_a_program_that_locks_its_memory_keeps_its_limit(telem_dir, locks_early):
-    # Root may lock any amount.
+@pytest.fixture
+def locking_member(telem_dir):
+    """The start of a command, and its options. Root may lock any amount."""
     user = ["setuid", NOBODY] if os.geteuid() == 0 else []
     if user:
         os.chown(telem_dir, NOBODY, NOBODY)
-    steps = ["mlockall", "unit"] if locks_early else ["unit", "mlockall"]
-    small = {} if locks_early else {"TELEM_SEGMENT_BYTES": "256K"}
-    run(MEMBER, *user, *steps, "malloc", 2 * MIB, env={"TELEM_KEEP": "always", **small},
-        preexec_fn=limited(resource.RLIMIT_MEMLOCK, 8 * MIB))
-    assert outcome(snapshot_of()) == exact(1)
+    return [MEMBER, *user], {"preexec_fn": limited(resource.RLIMIT_MEMLOCK, 8 * MIB)}
+
+
+@unsanitized
+@pytest.mark.parametrize("locks_early", [True, False], ids=["before it records", "after"])
+def test_a_program_that_locks_its_memory_keeps_its_limit_as_the_segment_grows(
+        locking_member, locks_early):
+    member, options = locking_member
+    first = ["unit", "storages", 100]
+    steps = ["mlockall", *first] if locks_early else [*first, "mlockall"]
+    run(*member, *steps, "no-descriptors", "storages", 60000, "threads", 2, "malloc", MIB,
+        env={"TELEM_KEEP": "always", "TELEM_RECORD_RING_BYTES": "16M", "MALLOC_ARENA_MAX": 1},
+        **options)
+    figures = snapshot_of()
+    assert outcome(figures) == exact(1 + 2 * 12000)
+    assert [timer["count"] for timer in figures["timers"]] == [1 + 2 * 12000]
+    assert {gauge["value"] for gauge in figures["gauges"]} == {60100}
+    assert figures["processes"][0]["used_bytes"] > 16 * MIB
+
+
+@unsanitized
+def test_a_first_record_adds_under_a_mebibyte_to_what_mlockall_counts(locking_member, spawn):
+    def locked_kib(**env):
+        member, options = locking_member
+        program = spawn(*member, "unit", "storages", 100, "mlockall", "wait", env=env, **options)
+        assert int(program.stdout.readline()) == program.pid
+        with open(f"/proc/{program.pid}/status") as status:
+            return next(int(line.split()[1]) for line in status if line.startswith("VmLck:"))
+
+    assert 0 < locked_kib() - locked_kib(TELEM_OFF=1) < 1024
+
+
+def test_where_a_mapping_cannot_be_copied_the_whole_file_is_mapped():
+    figures = job_of(MEMBER, "deny", "mremap", "threads", 2)
+    assert outcome(figures) == exact(2 * 12000)
+    assert figures["errors"] == []
 
 
 @pytest.mark.parametrize("denied", ["wipeonfork populate seek-hole", "dontfork", "madvise",

@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
 from support import BUILD_DIR, SANITIZED, TELEM, run
 
 PACKAGE_DIR = BUILD_DIR / "tools/python"
@@ -21,13 +22,24 @@ def sanitizer_env():
             "ASAN_OPTIONS": "detect_leaks=0:abort_on_error=1"}
 
 
-def python(*arguments, env=None, **options):
-    """Runs Python with the built package and libraries, unless `env` says otherwise."""
+def environment():
+    """For the built package and libraries."""
     here = Path(__file__).parent
-    return run(sys.executable, "-B", *arguments, **options, env={
-        "PYTHONPATH": f"{PACKAGE_DIR}:{here}:{here.parent}", **sanitizer_env(),
-        "PATH": f"{TELEM.parent}:{os.environ['PATH']}",
-        "LD_LIBRARY_PATH": ":".join(map(str, LIBRARY_DIRS)), **(env or {})})
+    return {"PYTHONPATH": f"{PACKAGE_DIR}:{here}:{here.parent}",
+            "PATH": f"{TELEM.parent}:{os.environ['PATH']}",
+            "LD_LIBRARY_PATH": ":".join(map(str, LIBRARY_DIRS))}
+
+
+def python(*arguments, program=sys.executable, env=None, **options):
+    """Runs Python with the built package and libraries, unless `env` says otherwise."""
+    return run(program, "-B", *arguments, **options,
+               env={**environment(), **sanitizer_env(), **(env or {})})
+
+
+def peer(variable):
+    if SANITIZED:
+        pytest.skip("a Python from conda-forge is not run under the sanitizers")
+    return os.environ.get(variable) or pytest.skip(f"{variable} names no Python")
 
 
 def isolated(test):

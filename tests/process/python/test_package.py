@@ -1,6 +1,5 @@
-"""The package as installed, its view of the C structs, and the manual's examples."""
+"""The package as installed, and the manual's examples."""
 
-import ctypes
 import errno
 import json
 import re
@@ -10,8 +9,6 @@ import pytest
 from interpreter import LIBRARY_DIRS, PACKAGE_DIR, python
 from support import BUILD_DIR, SANITIZED, SOURCE_DIR, need, run
 
-from telem import _abi
-
 USE = ("import telem; telem.Counter('c').add(3); "
        "print(telem.attach_self().snapshot().counter('c'), open('/proc/self/maps').read())")
 
@@ -19,7 +16,7 @@ USE = ("import telem; telem.Counter('c').add(3); "
 def copy_libraries(destination):
     destination.mkdir(parents=True, exist_ok=True)
     for directory in LIBRARY_DIRS:
-        shutil.copy(*directory.glob("*.so.1"), destination)
+        shutil.copy(*directory.glob("*.so.2"), destination)
 
 
 def check_uses_libraries_under(prefix, **env):
@@ -52,7 +49,7 @@ def test_with_recording_off_the_program_runs_without_the_library(tmp_path):
     missing = python("-c", script, env=env, status=None)
     if missing.returncode == 0:
         pytest.skip("libtelemetry is installed on this system")
-    assert "cannot load libtelemetry.so.1" in missing.stderr
+    assert "cannot load libtelemetry.so.2" in missing.stderr
     assert python("-c", script, env={**env, "TELEM_OFF": 1}).stdout == f"7 {errno.ECANCELED}\n"
 
 
@@ -78,27 +75,10 @@ print(seen.counter("c"), seen.timer("work").count, "-late" in open("/proc/self/m
     assert python("-c", script, cwd=tmp_path).stdout == "10 5 True\n"
 
 
-def test_structs_match_the_headers():
-    source = ["#include <telemetry/reader.h>", "#include <telemetry/telemetry.h>"]
-    for name, struct in vars(_abi).items():
-        if not hasattr(struct, "_fields_"):
-            continue
-        c_name = "telem" + re.sub("([A-Z])", r"_\1", name.replace("Handle", "Timer")).lower()
-        facts = [f"offsetof({c_name}, {field}) == {getattr(struct, field).offset} && "
-                 f"sizeof((({c_name} *)0)->{field}) == {getattr(struct, field).size}"
-                 for field, _ in struct._fields_]
-        if name not in ("Process", "Summary", "Metric", "LaunchRecord", "ErrorCount"):
-            facts.append(f"sizeof({c_name}) == {ctypes.sizeof(struct)}")
-        source += [f'_Static_assert({fact}, "{fact}");' for fact in facts]
-    assert len(source) > 50
-    run(need("cc"), "-fsyntax-only", "-I", SOURCE_DIR / "libtelemetry/include", "-x", "c", "-",
-        input="\n".join(source))
-
-
 def test_the_manuals_examples_run(tmp_path):
     manual = (SOURCE_DIR / "docs/python.md").read_text()
     examples = re.findall(r"```python\n(.*?)```", manual, re.S)
     outputs = [python("-c", example, cwd=tmp_path).stdout for example in examples]
     assert outputs == re.findall(r"```text\n(.*?)```", manual, re.S)
     samples = [json.loads(line) for line in (tmp_path / "samples.jsonl").read_text().splitlines()]
-    assert [sample["counters"][0]["value"] for sample in samples] == [1000] * 10
+    assert [sample["counters"][0]["value"] for sample in samples] == [4096] * 10

@@ -5,7 +5,9 @@ import errno
 import json
 import os
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from interpreter import isolated
@@ -164,3 +166,25 @@ def test_a_difference_becomes_a_sample():
     assert (sample.counter("work"), sample.benchmark, sample.iterations) == (40, "sort", 4)
     assert (sample.context["commit"], sample.context["host"]) == ("4f1c", os.uname().nodename)
     assert (plain.benchmark, plain.iterations, plain.context) == (None, None, {})
+
+
+@isolated
+def test_copies_of_several_hosts_are_one_job():
+    with tempfile.TemporaryDirectory() as folder:
+        for rank in (1, 2):
+            os.environ.update(TELEM_HOST=f"host{rank}", RANK=str(rank), WORLD_SIZE="3")
+            child = start_producer(f"add {rank} work")
+            subprocess.run(["telem", "save", str(child.pid), "-o", f"{folder}/"], check=True)
+            child.communicate()
+        in_folder = telem.attach(folder)
+        with subprocess.Popen(["cat", *Path(folder).iterdir()], stdout=subprocess.PIPE) as cat:
+            os.dup2(cat.stdout.fileno(), 0)
+            piped = telem.attach("-")
+
+        for reader in in_folder, piped:
+            with reader.window() as window:
+                whole = reader.snapshot()
+            assert (whole.counter("work"), window.counter("work")) == (3, 0)
+            assert [(each.host, each.run, each.stale) for each in whole.processes] == [
+                ("host1", 1, False), ("host2", 1, False)], whole.processes
+            assert list(whole.incomplete) == ["missing_ranks"]

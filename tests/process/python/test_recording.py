@@ -122,7 +122,8 @@ def test_a_generator_is_timed_to_its_end_on_any_thread():
     assert inspect.isgeneratorfunction(echo)
     generator = echo()
     assert next(generator) == 1
-    assert open_spans() == [] and figures().timer("whole").count == 0
+    assert sorted(span.path for span in figures().open_spans) == [("whole",), ("whole", "block")]
+    assert figures().timer("whole").count == 0
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(generator.send, "back").exception().value == "back"
     assert [timer.count for timer in figures().timers] == [1, 1] and figures().errors == {}
@@ -183,13 +184,23 @@ def test_a_metric_can_be_sent_to_a_spawned_process():
 
 
 @isolated
+def test_init_gives_the_rank_at_any_time_and_refuses_one_outside_the_world():
+    telem.Counter("first")
+    telem.init(rank=2, world_size=4)
+    for wrong in {"rank": 4, "world_size": 4}, {"world_size": 4}, {"rank": -1}:
+        with pytest.raises(ValueError):
+            telem.init(**wrong)
+    assert [(each.rank, each.world_size) for each in figures().processes] == [(2, 4)]
+
+
+@isolated
 def test_arguments_may_be_given_by_name():
     telem.Counter("c").add(amount=True)
     telem.Gauge("g").set(value=2)
     telem.Gauge("g").add(amount=0.5)
     telem.Timer("t").record(duration_ns=9)
     with telem.Timer("s").span(detached=True):
-        assert open_spans() == []
+        assert [(span.name, span.detached) for span in figures().open_spans] == [("s", True)]
     for wrong in (lambda: telem.Counter("c").add(1, 2), lambda: telem.Counter("c").add(value=1),
                   telem.Gauge("g").set, lambda: telem.Timer("t").span(True), telem.Span):
         with pytest.raises(TypeError):

@@ -209,6 +209,9 @@ Test(figures, samples_and_submissions_without_space_are_dropped_in_their_own_win
     tell(producer, "submit gpu 1");
     for (int i = 0; i < 100; i++)
         tell(producer, "time filler%d 0", i);
+    /* These take what the thread has left for rows of histograms. */
+    for (int bit = 8; bit < 16; bit++)
+        tell(producer, "time step %d", 1 << bit);
     for (uint64_t round = 1; round <= 3; round++) {
         take_and_reset(reader, "w");
         for (uint64_t i = 0; i < round; i++) {

@@ -92,8 +92,8 @@ Test(loss, an_adapters_gauge_counts_while_it_is_up_even_in_a_dead_process)
     cr_assert_str_eq(causes(take(reader, NULL)), "");
     tell(dying, "adapter_incomplete records_late 1");
     crash(dying);
-    cr_assert_str_eq(causes(take(reader, NULL)), "records_late");
-    cr_assert_str_eq(causes(take_from_copy(reader)), "records_late");
+    cr_assert_str_eq(causes(take(reader, NULL)), "ended_too_soon");
+    cr_assert_str_eq(causes(take_from_copy(reader)), "ended_too_soon");
 }
 
 Test(loss, members_whose_segments_are_gone_or_damaged_are_dropped_processes)

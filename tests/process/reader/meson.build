@@ -4,8 +4,9 @@ test_programs += {'reader-producer': {
 }}
 
 criterion_tests += {'reader': {
-  'sources': files('script.c', 'damage_test.c', 'events_test.c', 'figures_test.c', 'load_test.c',
-    'loss_test.c', 'property_test.c', 'rows_test.c', 'target_test.c', 'window_test.c'),
+  'sources': files('script.c', 'again_test.c', 'damage_test.c', 'events_test.c', 'figures_test.c', 'load_test.c',
+    'loss_test.c', 'moved_test.c', 'property_test.c', 'rows_test.c',
+    'target_test.c', 'window_test.c'),
   'dependencies': [telemetry_dep, reader_dep, math_dep],
   'depends': [examples['windows']],
 }}

@@ -281,7 +281,7 @@ Test(target, garbage_collection_spares_the_live_and_the_held)
     refresh(reader);
     EXPECT_EQUAL(count_processes(reader), 2);
     refresh(reader);
-    EXPECT_EQUAL(count_files(), 1);
+    EXPECT_EQUAL(count_files(), 2); /* its segment, and the folder of the name that was reset */
     expect_only(NULL, live->pid);
     cr_assert_eq(telem_collect_garbage(support_scratch("missing"), NULL, &error), 0);
 }

@@ -41,7 +41,7 @@ Test(window, windows_of_any_name_are_independent)
         cr_assert_str_eq(telem_snapshot_summary(snapshot)->window, names[i]);
     }
     EXPECT_EQUAL(counter(take(reader, NULL), "steps"), count);
-    EXPECT_EQUAL(count_files(), 2);
+    EXPECT_EQUAL(count_files(), 3); /* the segment, its windows, and the folder of its name */
     cr_assert_eq(telem_reader_reset(reader, "", NULL), -EINVAL);
     cr_assert_eq(telem_reader_reset(reader, NULL, NULL), -EINVAL);
 }
@@ -247,9 +247,47 @@ Test(window, the_last_window_of_a_process_that_removed_its_segment_is_exact)
 
     EXPECT_EQUAL(counter(take_and_reset(first, "w"), "steps"), 3);
     EXPECT_EQUAL(counter(take_and_reset(second, "w"), "steps"), 0);
-    EXPECT_EQUAL(counter(take_and_reset(first, "new"), "steps"), 123);
-    EXPECT_EQUAL(counter(take(first, "new"), "steps"), 0);
+    EXPECT_EQUAL(count_files(), 1); /* the folder of its name */
+    /* Nothing is left to tell whether someone had reset this one. */
+    EXPECT_EQUAL(telem_snapshot_summary(take_and_reset(first, "other"))->dropped_processes, 1);
+}
+
+static telem_reader *attach_by_pid(const struct support_child *producer)
+{
+    char target[32];
+
+    snprintf(target, sizeof(target), "pid:%d", (int)producer->pid);
+    return attach(target, 0);
+}
+
+Test(window, a_resetter_that_comes_late_to_a_removed_segment_does_not_report_it_again)
+{
+    struct support_child *producer = start("app");
+    telem_reader *first = attach_by_pid(producer);
+    telem_reader *late = attach_by_pid(producer);
+
+    tell(producer, "add steps 100");
+    take_and_reset(first, "w");
+    tell(producer, "add steps 3");
+    support_finish(producer);
+
+    const telem_summary *summary = telem_snapshot_summary(take_and_reset(late, "w"));
+    EXPECT_EQUAL(summary->metric_count, 0);
+    EXPECT_EQUAL(summary->dropped_processes, 1);
+    EXPECT_EQUAL(counter(take_and_reset(first, "w"), "steps"), 3);
     EXPECT_EQUAL(count_files(), 0);
+}
+
+Test(window, two_resetters_share_a_process_that_exited_before_its_first_reset)
+{
+    struct support_child *producer = start("app");
+    telem_reader *first = attach_by_pid(producer);
+    telem_reader *second = attach_by_pid(producer);
+
+    tell(producer, "add steps 100");
+    support_finish(producer);
+    EXPECT_EQUAL(counter(take_and_reset(first, "w"), "steps"), 100);
+    EXPECT_EQUAL(counter(take_and_reset(second, "w"), "steps"), 0);
 }
 
 Test(window, a_reader_that_may_not_write_does_all_but_reset)

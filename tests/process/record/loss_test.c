@@ -1,6 +1,8 @@
 /* What is lost in recording makes the figures incomplete, under its true cause. */
 #include <errno.h>
+#include <stdarg.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -142,10 +144,15 @@ static telem_timer timed_by_hook;
 /*
  * The library asks for this under its lock. It stands for any hook that records, as allocators' do.
  */
-TELEM_EXPORT pid_t gettid(void)
+TELEM_EXPORT int prctl(int option, ...)
 {
+    va_list rest;
+
+    va_start(rest, option);
+    void *argument = va_arg(rest, void *);
+    va_end(rest);
     telem_timer_record(timed_by_hook, 1);
-    return (pid_t)syscall(SYS_gettid);
+    return (int)syscall(SYS_prctl, option, argument, 0L, 0L, 0L);
 }
 
 Test(loss, a_call_from_inside_a_first_use_neither_hangs_nor_goes_unnoticed)

@@ -79,7 +79,7 @@ size_t own_file_count(void)
     if (!directory)
         abort();
     for (struct dirent *entry; (entry = readdir(directory));)
-        count += entry->d_name[0] != '.';
+        count += entry->d_name[0] != '.' && !strstr(entry->d_name, ".forks");
     closedir(directory);
     return count;
 }

@@ -22,7 +22,7 @@ const telem_metric *own_metric(telem_kind kind, const char *name);
 uint64_t own_counter(const char *name);
 uint64_t own_errors(const char *cause);
 
-/* The entries of TELEM_DIR. */
+/* The entries of TELEM_DIR, but for the count of a live process's forks. */
 size_t own_file_count(void);
 
 pthread_t own_start(void *(*body)(void *), void *argument);

@@ -141,7 +141,6 @@ Test(rings, one_that_cannot_grow_keeps_the_newest_records_and_every_total)
 Test(rings, without_any_the_totals_open_spans_and_paths_are_exact)
 {
     setenv("TELEM_SEGMENT_BYTES", "8K", 1);
-    setenv("TELEM_MAX_SPAN_DEPTH", "96", 1);
 
     TELEM_SPAN("outer");
     record_numbers(NULL);

@@ -217,7 +217,7 @@ Test(rows, kernels_with_endless_shapes_stay_bounded_and_leave_rows_for_the_other
     cr_assert_eq(own_summary()->error_count, 0);
 }
 
-Test(rows, they_give_way_to_totals_in_a_small_segment)
+Test(rows, shapes_give_way_to_paths_and_totals_in_a_small_segment)
 {
     setenv("TELEM_SEGMENT_BYTES", "64K", 1);
     register_both();
@@ -226,7 +226,7 @@ Test(rows, they_give_way_to_totals_in_a_small_segment)
     telem_timer_record(telem_timer_register("late", NULL), 5);
     own_snapshot(0);
     cr_assert_eq(own_metric(TELEM_KIND_KERNEL, "matmul")->count, 10000);
-    ASSERT_ROWS(TIMER, "late", by_span, "null 1");
+    ASSERT_ROWS(TIMER, "late", by_span, "[] 1");
     cr_assert_eq(own_summary()->incomplete_count, 0);
 }
 
@@ -343,4 +343,43 @@ Test(rows, kernels_of_two_providers_stay_apart_by_their_labels)
         cr_assert_str_eq(spell(kernel->by_shape, kernel->by_shape_count),
                          i ? "[n=1] 2" : "[n=0] 3");
     }
+}
+
+static void *work_in(void *given)
+{
+    const telem_context *context = given;
+
+    TELEM_SPAN("pool");
+    telem_entry entry = telem_context_enter(*context);
+    telem_span backward = begin("backward", 0);
+
+    cr_expect_eq(backward.parent, context->span);
+    launch(matmul, 1);
+    telem_span_end(&backward);
+    cr_expect_eq(telem_span_current(), context->span);
+    telem_counter_add(bytes, 1);
+    telem_context_leave(entry);
+    telem_counter_add(bytes, 100);
+    return NULL;
+}
+
+Test(rows, a_thread_that_enters_a_span_works_in_its_path_instead_of_its_own)
+{
+    register_both();
+
+    telem_span step = begin("step", 0);
+    telem_span request = begin("request", TELEM_SPAN_ASYNC);
+    telem_context contexts[] = {
+        telem_context_current(), telem_span_context(&step), telem_span_context(&request), {0, 0},
+        {0, TELEM_PATH_LOST},
+    };
+
+    telem_span_end(&request);
+    telem_span_end(&step);
+    for (size_t i = 0; i < sizeof contexts / sizeof *contexts; i++)
+        own_run_threads(1, work_in, &contexts[i]);
+    own_snapshot(0);
+    ASSERT_ROWS(COUNTER, "bytes", by_span, "[] 1; [pool] 500; [step] 2; [step request] 1; null 1");
+    ASSERT_ROWS(KERNEL, "matmul", by_span,
+                "[backward] 1; [step backward] 2; [step request backward] 1; null 1");
 }

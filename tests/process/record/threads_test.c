@@ -182,7 +182,7 @@ Test(threads, a_signal_handler_adds_without_losing_an_increment)
     register_both();
     telem_counter_add(items, 1);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = add_in_handler}, NULL);
-    event._sigev_un._tid = gettid();
+    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
     cr_assert_eq(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
     timer_settime(timer, 0, &often, NULL);
     for (; signals_seen < 2000; added++)
@@ -277,7 +277,8 @@ Test(threads, the_default_rings_and_stack_hold_what_is_promised)
     own_snapshot(0);
     cr_assert_geq(own_summary()->launch_count, 1024);
     cr_assert_eq(own_summary()->launch_count + own_summary()->dropped_launches, 30000);
-    cr_assert_eq(own_summary()->open_span_count, 64);
+    cr_assert_eq(own_summary()->open_span_count, 65);
+    cr_assert(telem_snapshot_open_span(own_snapshot(0), 64)->detached);
     cr_assert_eq(own_errors("span_too_deep"), 1);
 
     telem_reader *reader = telem_reader_attach_self(NULL);

@@ -2,8 +2,9 @@
 
 As a program, `tools/dev release`, it freezes the release that is installed under a prefix:
 
-    include/, scenario/   its headers, and the programs and command lines of that day
-    stored/               a segment with a baseline, a saved copy, a snapshot and a budget file
+    scenario/             the programs and command lines of that day
+    stored/               a segment with a baseline, a saved copy, a snapshot and a budget file;
+                          and a job, with its ledger, windows and a missing member
     promises.json         its symbols and options, and what each command line gave
 """
 
@@ -25,13 +26,34 @@ telem reset sampler --window lap
 telem save sampler -o stored/copy.telem
 telem snapshot sampler --json >stored/snapshot.json
 telem check stored/budgets.txt --init stored/snapshot.json
+
+export TELEM_DIR=$TELEM_DIR/job TELEM_JOB=nightly TELEM_SEGMENT_BYTES=1M
+TELEM_RANK=0 ./producer
+telem reset job:nightly
+TELEM_RANK=1 ./producer
+telem reset job:nightly --window lap
+TELEM_RANK=2 ./producer
+TELEM_RANK=3 ./producer & missing=$!
+wait
+rm "$TELEM_DIR/$missing"-*.telem
+telem save job:nightly -o stored/job.telem
+telem snapshot job:nightly --json >stored/job.json
+telem bench -n 2 --adapters none -o stored/samples.jsonl -- ./producer
 """
+IN_JOB = "TELEM_DIR=$TELEM_DIR/job "
 READ_STORED = [
     "./reader sampler", "./reader stored/copy.telem",
     "telem snapshot sampler --json", "telem snapshot sampler --window lap --json",
     "telem snapshot stored/copy.telem --json", "telem trace stored/copy.telem --format jsonl",
     "telem check stored/budgets.txt stored/snapshot.json --format json",
     "telem check stored/budgets.txt sampler --format json",
+    IN_JOB + "telem snapshot job:nightly --json",
+    IN_JOB + "telem snapshot job:nightly --window lap --json",
+    IN_JOB + "telem snapshot job:nightly --window unused --json",
+    IN_JOB + "telem snapshot job:nightly --rank 2 --json",
+    "telem snapshot stored/job.telem --json", "telem report stored/job.telem --json",
+    "telem check stored/budgets.txt stored/job.json --format json",
+    "telem check stored/budgets.txt stored/samples.jsonl --format json",
 ]
 # What depends on where and when the files are read.
 VARYING = {"path", "file", "budgets", "source", "used_bytes"}
@@ -49,9 +71,9 @@ class Installation:
         return subprocess.run(line, shell=True, cwd=self.folder, env=env, text=True, timeout=120,
                               stdin=subprocess.DEVNULL, capture_output=True, **options)
 
-    def compile(self, *flags):
+    def compile(self, headers, *flags):
         for (program, library), libdir in zip(LIBRARIES.items(), self.library_dirs):
-            subprocess.run(["cc", "-O2", *flags, "-Iinclude", f"scenario/{program}.c",
+            subprocess.run(["cc", "-O2", *flags, f"-I{headers}", f"scenario/{program}.c",
                             f"-L{libdir}", f"-Wl,-rpath,{libdir}", f"-l{library}", "-o", program],
                            cwd=self.folder, check=True)
 
@@ -59,7 +81,7 @@ class Installation:
         paths = [libdir / f"lib{library}.so"
                  for library, libdir in zip(LIBRARIES.values(), self.library_dirs)]
         listed = subprocess.check_output(["nm", "--dynamic", "--defined-only", *paths], text=True)
-        return sorted(re.findall(r"telem_\w+@+\S+", listed))
+        return sorted(re.findall(r"telem_\w+", listed))
 
     def options(self):
         def help_text(*command):
@@ -87,9 +109,9 @@ class Installation:
         lines = (self.folder / "scenario/commands.txt").read_text().splitlines()
         return {line: self.outcome(line, directory, keys) for line in lines if line[0] != "#"}
 
-    def read_stored(self, directory):
+    def read_stored(self, directory, lines):
         shutil.copytree(self.folder / "stored/directory", directory, dirs_exist_ok=True)
-        return {line: self.outcome(line, directory, values) for line in READ_STORED}
+        return {line: self.outcome(line, directory, values) for line in lines}
 
 
 def json_values(text):
@@ -132,17 +154,17 @@ def freeze(prefix):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
         folder, live, stored, reread = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(4))
         release = Installation(folder, prefix / "bin/telem", [prefix / "lib"] * 2)
-        shutil.copytree(prefix / "include", folder / "include")
         shutil.copytree(HERE / "scenario", folder / "scenario")
-        release.compile()
+        release.compile(prefix / "include")
         store(release, stored)
         promises = {"symbols": release.symbols(), "options": release.options(),
-                    "commands": release.run_commands(live), "stored": release.read_stored(reread)}
+                    "commands": release.run_commands(live),
+                    "stored": release.read_stored(reread, READ_STORED)}
         assert all(outcome["facts"] for outcome in promises["stored"].values())
         (folder / "promises.json").write_text(json.dumps(promises))
         version = release.shell("telem --version", live).stdout.split()[1]
         with tarfile.open(HERE / f"{version}.tar.xz", "x:xz") as archive:
-            for name in ("include", "scenario", "stored", "promises.json"):
+            for name in ("scenario", "stored", "promises.json"):
                 archive.add(folder / name, name)
         print(archive.name)
 

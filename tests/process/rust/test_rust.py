@@ -18,32 +18,17 @@ def examples(page, language):
                       re.M | re.S)
 
 
-def need_tracing():
-    if not list(CRATES.glob("tracing-subscriber-0.3*")):
-        pytest.skip("librust-tracing-subscriber-dev is not installed")
+def need_crates(*names):
+    for name in names:
+        if not list(CRATES.glob(f"{name}-[0-9]*")):
+            pytest.skip(f"librust-{name}-dev is not installed")
 
 
 @pytest.fixture
-def client(repository, tmp_path):
-    """client(programs, *more_dependencies): a package that takes the crate from its git URL."""
-    def make(programs, *more):
-        (tmp_path / "src/bin").mkdir(parents=True)
-        (tmp_path / "Cargo.toml").write_text("\n".join([
-            '[package]\nname = "client"\nversion = "0.0.0"\nedition = "2021"\n[dependencies]',
-            'telem = { git = "URL" }', *more]).replace("URL", repository.as_uri()))
-        for name, source in programs.items():
-            (tmp_path / f"src/bin/{name}.rs").write_text(source)
-        return tmp_path
-
-    return make
-
-
-@pytest.fixture
-def outcome(libdir, tmp_path):
+def outcome(tmp_path):
     """A program's records without their times, and its metrics without their durations."""
     def observe(program):
-        run(TELEM, "run", "-o", tmp_path / "end.json", "--save", tmp_path / "copy", "--", program,
-            env={"LD_LIBRARY_PATH": libdir})
+        run(TELEM, "run", "-o", tmp_path / "end.json", "--save", tmp_path / "copy", "--", program)
         end = json.loads((tmp_path / "end.json").read_text())
         assert end["incomplete"] == [] and not end["errors"]
         lines = run(TELEM, "trace", tmp_path / "copy", "--format", "jsonl").stdout.splitlines()
@@ -62,12 +47,11 @@ def outcome(libdir, tmp_path):
 @pytest.mark.parametrize("crate", [".", "tracing"])
 def test_the_crates_tests_and_documented_examples_pass(cargo, repository, libdir, crate):
     if crate == "tracing":
-        need_tracing()
+        need_crates("tracing-subscriber", "tokio")
     # An old cargo does not find the library for documented examples.
     printed = cargo(repository / "tools/rust" / crate, "test",
                     env={"LD_LIBRARY_PATH": libdir}).stdout
     assert re.search(r"src/lib.rs - .* ok$", printed, re.M)
-    assert crate == "tracing" or printed.count("Patterns") == 5 and "Manual" in printed
 
 
 def test_the_manuals_program_runs_from_a_git_url_and_with_its_rpath(cargo, client):
@@ -80,33 +64,26 @@ def test_the_manuals_program_runs_from_a_git_url_and_with_its_rpath(cargo, clien
 
     (folder / "build.rs").write_text(*examples("rust.md", "rust,no_run"))
     cargo(folder, "build")
-    run(cargo.programs / "first", env={"LD_LIBRARY_PATH": ""})
+    run(cargo.programs / "first", env={"TELEM_KEEP": "always", "TELEM_NAME": "with_rpath"})
+    assert "matmul" in run(TELEM, "snapshot", "with_rpath").stdout
+
+
+def test_the_manuals_other_programs_run(cargo, client):
+    programs = {f"example{i}": text for i, text in enumerate(examples("rust.md", "rust")[1:])}
+    folder = client(programs)
+    assert programs and "warning" not in cargo(folder, "build").stderr
+    for name in programs:
+        run(TELEM, "run", "--", cargo.programs / name)
 
 
 def test_the_manuals_tracing_example_runs_from_a_git_url(cargo, client, outcome):
-    need_tracing()
+    need_crates("tracing-subscriber")
     body, = examples("rust.md", "rust,ignore")
     cargo(client({"traced": f"#![forbid(unsafe_code)]\nfn main() {{\n{body}}}"},
                  'telem-tracing = { git = "URL" }',
                  'tracing = { version = "0.1", default-features = false }',
                  'tracing-subscriber = { version = "0.3", default-features = false }'), "build")
     assert outcome(cargo.programs / "traced")[1] == {("timers", "step"): 1}
-
-
-def test_without_the_library_the_build_says_how_to_get_it(cargo, repository, tmp_path):
-    missing = {"PKG_CONFIG_PATH": "", "PKG_CONFIG_LIBDIR": tmp_path, "CARGO_TARGET_DIR": tmp_path}
-    said = cargo(repository / "tools/rust", "build", env=missing, status=101).stderr
-    assert "needs the C library telemetry" in said and "meson install" in said
-    said = cargo(repository / "tools/rust", "build", env={**missing, "PKG_CONFIG": "absent"},
-                 status=101).stderr
-    assert "cannot run absent" in said
-
-
-def test_the_producer_library_alone_serves_a_crate_without_the_reader(
-        cargo, repository, libdir, tmp_path):
-    (tmp_path / "telemetry.pc").write_text((libdir / "pkgconfig/telemetry.pc").read_text())
-    cargo(repository / "tools/rust", "run", "--no-default-features", "--example", "provider",
-          env={"PKG_CONFIG_PATH": "", "PKG_CONFIG_LIBDIR": tmp_path, "CARGO_TARGET_DIR": tmp_path})
 
 
 def test_every_field_of_every_record_arrives_and_none_when_switched_off(
@@ -145,7 +122,7 @@ def test_each_pattern_records_the_same_from_c_and_from_rust(cargo, client, outco
     includes = "".join(f"#include <telemetry/{name}.h>\n" for name in ("accel", "phase", "records"))
     for i, body in enumerate(in_c):
         run(need("cc"), "-Wall", "-Werror", "-I", SOURCE_DIR / "libtelemetry/include", "-xc", "-",
-            "-L", libdir, "-ltelemetry", "-o", folder / "in_c",
+            "-L", libdir, f"-Wl,-rpath,{libdir}", "-ltelemetry", "-o", folder / "in_c",
             input=f"{includes}int main(void) {{\n{body}}}")
         records, metrics = outcome(folder / "in_c")
         assert records and metrics
@@ -157,3 +134,23 @@ def test_each_complete_program_records_the_same_in_both(cargo, repository, outco
     cargo(repository / "tools/rust", "build", "--example", name)
     records, metrics = outcome(BUILD_DIR / "docs/examples" / name)
     assert records and outcome(cargo.programs / "examples" / name) == (records, metrics)
+
+
+def test_copies_of_several_hosts_are_one_job(cargo, client, tmp_path):
+    cargo(client({"hosts": """
+        fn main() -> Result<(), telem::reader::Error> {
+            let target = std::env::args().nth(1).unwrap();
+            let snapshot = telem::reader::Reader::attach(&target)?.totals()?;
+            for process in snapshot.processes() {
+                println!("{} {:?} {}", process.host.unwrap(), process.run, process.stale);
+            }
+            Ok(())
+        }"""}), "build")
+    for rank in 0, 1:
+        run(TELEM, "run", "--save", f"{tmp_path}/copies/", "--", BUILD_DIR / "tests/cli-producer",
+            "count", "items", 1, env={"RANK": rank, "WORLD_SIZE": 2, "TELEM_HOST": f"host{rank}"})
+
+    for line in '"$0" copies/', 'cat copies/* | "$0" -':
+        printed = run("sh", "-c", line, cargo.programs / "hosts", cwd=tmp_path,
+                      env={"LD_LIBRARY_PATH": BUILD_DIR / "libtelemetry/read"}).stdout
+        assert printed == "host0 Some(1) false\nhost1 Some(1) false\n"

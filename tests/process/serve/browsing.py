@@ -70,6 +70,14 @@ class Page:
     def click(self, selector):
         self.script("document.querySelector(arguments[0]).click()", selector)
 
+    def click_row(self, table, start):
+        """Opens the row whose name starts so."""
+        wait_until(lambda: self.script("""
+            const name = [...document.querySelectorAll(`#${arguments[0]} td button`)]
+              .find(({textContent}) => textContent.startsWith(arguments[1]));
+            name?.click();
+            return Boolean(name);""", table, start), f"the row {start} of {table}")
+
     def choose(self, selector, start):
         """Picks the option whose text starts so."""
         self.script("""
@@ -83,6 +91,31 @@ class Page:
             const element = document.querySelector(arguments[0]);
             element.scrollIntoView({block: 'center'});
             return element.getBoundingClientRect().toJSON();""", selector)
+
+    def top(self, selector):
+        return self.find(selector).rect["y"]
+
+    def timeline_answer(self, act):
+        """What the server next says to the timeline, unless that only follows."""
+        self.script("""
+            window.usualFetch ??= fetch;
+            window.answer = null;
+            window.fetch = async (path, options) => {
+              const response = await usualFetch(path, options);
+              if (/timeline(?!.*leader)/.test(path)) answer = await response.clone().json();
+              return response;
+            };""")
+        act()
+        return wait_until(lambda: self.script("return answer"), "the timeline's answer")
+
+    def is_painted(self, row, share):
+        """Whether the timeline has more than a grid line there; rows count from the last."""
+        return self.script("""
+            const canvas = document.querySelector('canvas');
+            const x = 170 + arguments[1] * (canvas.width - 170);
+            const y = canvas.height + 21 * arguments[0] + 2;
+            const {data} = canvas.getContext('2d').getImageData(x, y, 40, 1);
+            return data.filter((alpha, at) => at % 4 === 3 && alpha > 0).length > 4;""", row, share)
 
     def drag(self, from_x, to_x, y):
         for kind, x in ("mousePressed", from_x), ("mouseMoved", to_x), ("mouseReleased", to_x):

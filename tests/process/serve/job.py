@@ -11,4 +11,5 @@ def start_job(produce, count, name="llama"):
 
 def hang(job, odd):
     for rank, record in enumerate(job):
+        record("timer", "load_batch", 1000)
         record("begin", "step")("begin", "load_batch" if rank == odd else "allreduce")

@@ -2,6 +2,8 @@ test_programs += {
   'serve-producer': {'sources': files('producer.c'), 'dependencies': [telemetry_dep, threads_dep]},
 }
 
-foreach topic : ['http', 'metrics', 'api', 'page', 'ranks', 'views', 'prometheus']
-  pytest_tests += {'serve-' + topic: {'path': meson.current_source_dir() / f'test_serve_@topic@.py'}}
+foreach topic : ['http', 'metrics', 'api', 'page', 'ranks', 'views', 'prometheus', 'users', 'folds',
+                 'alerts', 'time', 'trust']
+  pytest_tests += {'serve-' + topic: {'path': meson.current_source_dir() / f'test_serve_@topic@.py',
+    'suite': topic in ['http', 'metrics', 'api', 'users'] ? 'pytest' : 'peers'}}
 endforeach

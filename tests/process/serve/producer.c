@@ -1,18 +1,20 @@
 /*
  * Records what its stdin says, and answers each line with "ok". A line is tab-separated fields, in
  * which %XX stands for a byte: VERB NAME VALUE TIMES DETAIL HELP, then labels' keys and values.
- * DETAIL is a unit, or a kernel's precision.
+ * DETAIL is a unit, a kernel's precision, or how many timers a forked worker has.
  */
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <telemetry/telemetry.h>
 
 enum { VERB, NAME, VALUE, TIMES, DETAIL, HELP, LABELS, MOST_FIELDS = LABELS + 2 * TELEM_MAX_KEYS };
-enum { CHURN_ROUNDS = 300, CHURN_NS = 3000 };
+enum { CHURN_ROUNDS = 300, CHURN_NS = 3000, DEEPEST = 16 };
 
 static void unescape(char *field)
 {
@@ -66,6 +68,28 @@ static void *beat(void *unused)
     return unused;
 }
 
+static void *park(void *parked)
+{
+    TELEM_SPAN("writer");
+    TELEM_SPAN("wait");
+
+    sem_post(parked);
+    for (;;)
+        pause();
+    return NULL;
+}
+
+/* Returns once the helper is inside its spans. */
+static void park_helper(void)
+{
+    static sem_t parked;
+    pthread_t thread;
+
+    if (sem_init(&parked, 0, 0) != 0 || pthread_create(&thread, NULL, park, &parked) != 0)
+        abort();
+    sem_wait(&parked);
+}
+
 /* As an adapter records kernels that keep a device busy: each when it has ended. */
 static void *keep_busy(void *duration_ns)
 {
@@ -88,16 +112,104 @@ static void *keep_busy(void *duration_ns)
     return NULL;
 }
 
+static void *keep_partly_busy(void *percent)
+{
+    telem_metric_options device = TELEM_METRIC_OPTIONS_INIT;
+
+    device.labels = &(telem_label){"device", "cuda:0"};
+    device.label_count = 1;
+
+    telem_counter busy = telem_counter_register("device_busy_ns", &device);
+    for (uint64_t start_ns = telem_now_ns();;) {
+        usleep(10000);
+
+        uint64_t took_ns = telem_now_ns() - start_ns;
+        telem_counter_add(busy, took_ns * (uintptr_t)percent / 100);
+        start_ns += took_ns;
+    }
+    return NULL;
+}
+
 static void start_thread(const char *verb, uint64_t value)
 {
-    void *(*run)(void *) = strcmp(verb, "churn") == 0  ? churn
-                           : strcmp(verb, "beat") == 0 ? beat
-                           : strcmp(verb, "busy") == 0 ? keep_busy
-                                                       : NULL;
+    void *(*run)(void *) = strcmp(verb, "churn") == 0    ? churn
+                           : strcmp(verb, "beat") == 0   ? beat
+                           : strcmp(verb, "busy") == 0   ? keep_busy
+                           : strcmp(verb, "partly") == 0 ? keep_partly_busy
+                                                         : NULL;
     pthread_t thread;
 
     if (!run || pthread_create(&thread, NULL, run, (void *)(uintptr_t)value) != 0)
         abort();
+}
+
+/* Workers wait until the writing end is closed. */
+static int release_pipe[2] = {-1, -1};
+
+static void work(const char *name, uint64_t value, unsigned long timers)
+{
+    char timer[32];
+
+    telem_counter_add(telem_counter_register(name, NULL), value);
+    for (unsigned long i = 0; i < timers; i++) {
+        snprintf(timer, sizeof timer, "stage%lu", i);
+        telem_timer_record(telem_timer_register(timer, NULL), 1000 + i);
+    }
+}
+
+/* Returns once the worker has recorded. When it is released, it adds `value` once more. */
+static void fork_worker(const char *name, uint64_t value, unsigned long timers)
+{
+    int ready[2];
+    char byte;
+
+    if ((release_pipe[0] < 0 && pipe(release_pipe) != 0) || pipe(ready) != 0)
+        abort();
+
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(release_pipe[1]);
+        work(name, value, timers);
+        close(ready[1]);
+        if (read(release_pipe[0], &byte, 1) != 0)
+            abort();
+        work(name, value, 0);
+        exit(0);
+    }
+    close(ready[1]);
+    if (pid < 0 || read(ready[0], &byte, 1) != 0)
+        abort();
+    close(ready[0]);
+}
+
+static void release_workers(void)
+{
+    close(release_pipe[0]);
+    close(release_pipe[1]);
+    release_pipe[0] = -1;
+    while (wait(NULL) > 0)
+        continue;
+}
+
+static void launch_and_wait(const char *name, uint64_t duration_ns)
+{
+    for (uint64_t start_ns = telem_now_ns(); telem_now_ns() - start_ns < duration_ns;)
+        continue;
+    telem_kernel_launch_named(name, NULL, NULL, 0, NULL, 0, duration_ns);
+}
+
+/* A narrow launch that touches two fifty times as long. */
+static void launch_in_a_row(uint64_t narrow_ns)
+{
+    static const char *const names[] = {"before", "narrow", "after"};
+    telem_launch launch = TELEM_LAUNCH_INIT;
+
+    launch.start_ns = telem_now_ns() - 101 * narrow_ns;
+    for (int i = 0; i < 3; i++) {
+        launch.duration_ns = i == 1 ? narrow_ns : 50 * narrow_ns;
+        telem_kernel_record(telem_kernel_register(names[i], NULL, NULL, NULL), &launch);
+        launch.start_ns += launch.duration_ns;
+    }
 }
 
 static void obey(char **fields, const telem_metric_options *options, uint64_t turn)
@@ -105,7 +217,8 @@ static void obey(char **fields, const telem_metric_options *options, uint64_t tu
     const char *verb = fields[VERB];
     const char *name = fields[NAME];
     uint64_t value = strtoull(fields[VALUE], NULL, 10);
-    static telem_span open;
+    static telem_span open[DEEPEST];
+    static size_t depth;
     char numbered[64];
 
     if (strcmp(verb, "counter") == 0) {
@@ -122,10 +235,25 @@ static void obey(char **fields, const telem_metric_options *options, uint64_t tu
 
         telem_kernel_launch(telem_kernel_register(name, options->unit, keys, NULL), &turn, 1,
                             value);
+    } else if (strcmp(verb, "tuned") == 0) {
+        telem_kernel_launch_named(name, NULL, &(telem_value){"m", 1}, 1, &(telem_value){"m", 2}, 1,
+                                  value);
+    } else if (strcmp(verb, "waited") == 0) {
+        launch_and_wait(name, value);
+    } else if (strcmp(verb, "row") == 0) {
+        launch_in_a_row(value);
+    } else if (strcmp(verb, "sleep") == 0) {
+        usleep((useconds_t)(value / 1000));
     } else if (strcmp(verb, "begin") == 0) {
-        open = telem_span_begin(telem_timer_register(name, options));
+        open[depth++] = telem_span_begin(telem_timer_register(name, options));
     } else if (strcmp(verb, "end") == 0) {
-        telem_span_end(&open);
+        telem_span_end(&open[--depth]);
+    } else if (strcmp(verb, "fork") == 0) {
+        fork_worker(name, value, strtoul(fields[DETAIL], NULL, 10));
+    } else if (strcmp(verb, "release") == 0) {
+        release_workers();
+    } else if (strcmp(verb, "park") == 0) {
+        park_helper();
     } else if (strcmp(verb, "spans") == 0) {
         TELEM_SPAN("brief");
     } else {
@@ -148,6 +276,7 @@ static void obey_line(char *line)
         labels[options.label_count++] = (telem_label){fields[i], fields[i + 1]};
     options.labels = labels;
     options.unit = *fields[DETAIL] ? fields[DETAIL] : NULL;
+    options.by_span = strcmp(fields[NAME], "download_bytes") == 0;
     options.help = *fields[HELP] ? fields[HELP] : NULL;
     options.combine = strcmp(fields[VERB], "peak") == 0 ? TELEM_COMBINE_MAX : TELEM_COMBINE_SUM;
     for (uint64_t turn = 0; turn < strtoull(fields[TIMES], NULL, 10); turn++)

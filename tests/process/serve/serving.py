@@ -3,10 +3,11 @@
 import http.client
 import json
 import re
+import time
 from collections import namedtuple
 from urllib.parse import quote, urlsplit
 
-from support import BUILD_DIR, SOURCE_DIR, TELEM
+from support import BUILD_DIR, SOURCE_DIR, TELEM, wait_until
 
 UNKNOWN = 2**64 - 1
 HOSTILE = b'=<b>"x"\\\n\x1b[31m\xff</b><img src=x>'
@@ -43,8 +44,8 @@ class Producer:
 
 
 class Server:
-    def __init__(self, spawn, *arguments, listen="127.0.0.1:0", **options):
-        self.child = spawn(TELEM, "serve", "--listen", listen, *arguments, **options)
+    def __init__(self, spawn, *arguments, listen="127.0.0.1:0", through=(), **options):
+        self.child = spawn(*through, TELEM, "serve", "--listen", listen, *arguments, **options)
         self.url = self.child.stdout.readline().strip()
         assert self.url, self.child.stderr.read()
         self.address = (urlsplit(self.url).hostname, urlsplit(self.url).port)
@@ -75,6 +76,13 @@ class Server:
         if self.child.returncode is None:
             self.child.terminate()
             assert self.child.wait(60) == 0, self.child.stderr.read()
+
+
+def next_moment(server):
+    """Waits until the history has all that was recorded so far; returns where it then ends."""
+    now_ms = time.time() * 1000 + 5
+    return wait_until(lambda: [moment for moment in server.json("/api/view")["moments"][-1:]
+                               if moment > now_ms])[0]
 
 
 def unescaped(value):

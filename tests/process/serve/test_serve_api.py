@@ -119,8 +119,9 @@ def test_many_full_rings_take_less_than_twice_their_size(serve, produce, telem_d
     segments = sum(file.stat().st_blocks * 512 for file in telem_dir.glob("*.telem"))
     server = serve("job:many")
 
-    assert segments > 128 << 20 and len(server.json("/api/view?ended=1")["processes"]) == 256
-    for path in "/metrics", "/api/processes", "/api/timeline":
+    listed = server.json("/api/processes?process=none")
+    assert segments > 128 << 20 and len(listed["processes"]) + listed["folded_processes"] == 256
+    for path in "/metrics", "/api/processes", "/api/view?ended=1", "/api/timeline":
         server.text(path)
     assert server.request("/api/trace", "HEAD").status == 200
     status = Path(f"/proc/{server.child.pid}/status").read_text()

@@ -75,9 +75,14 @@ def test_snapshot_prints_the_same_and_a_reset_moves_neither(serve, produce, tele
     first = record_one_of_each(produce())
     record_one_of_each(produce("loader"))
     server = serve()
-    before = server.text("/metrics")
+
+    def but_ages(text):
+        return re.sub(r"^(telem_process_\w+_age_seconds{.*}) .*", r"\1", text, flags=re.M)
+
+    before = but_ages(server.text("/metrics"))
     telem("reset", first.pid)
-    assert server.text("/metrics") == before == telem("snapshot", "--prometheus").stdout
+    assert but_ages(server.text("/metrics")) == before
+    assert but_ages(telem("snapshot", "--prometheus").stdout) == before
 
 
 def test_the_documented_textfile_command_works(produce, tmp_path):
@@ -92,11 +97,14 @@ def test_the_documented_names_are_those_of_the_scrape(serve, produce):
     manual = (SOURCE_DIR / "docs/prometheus.md").read_text()
     rows = re.findall(r"^\| (counter|gauge|timer) `(.*?)`(?:, unit `(\w+)`)? \| `(.*?)` \|", manual,
                       re.M)
-    record = produce()("kernel", "matmul", 1)("counter", "")
+    record = produce(RANK=0, WORLD_SIZE=1)("kernel", "matmul", 1)("counter", "")
     for verb, name, unit, _ in rows:
         record(verb, name, 1, unit=unit)
     scrape = serve().scrape()
-    own = re.findall(r"^\| `(telem_\w+)` \|", manual, re.M)
+    own = {prefix + ending
+           for prefix, endings in re.findall(r"^\| `(telem_\w+_)` \|(.*)", manual, re.M)
+           for ending in re.findall(r"`(\w+)`", endings)}
+    own -= {"telem_op_calls_total", "telem_op_seconds_total", "telem_process_folded"}
     assert len(rows) >= 6
     assert set(scrape.types) == {*own, *(family for *_, family in rows)}
     lint(scrape)

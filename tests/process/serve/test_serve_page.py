@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 from browsing import DOWN, ENTER, LEFT, TAB
@@ -42,18 +43,19 @@ def test_figures_match_the_producers_and_move(page, serve, produce, telem):
     assert ["p50", "67.6 µs", "p90", "67.6 µs", "p99", "67.6 µs"] in readings["percentile-chart"]
     assert any(rate not in ("0/s", "–") for _, rate, *_ in readings["rate-chart"])
     assert "µs" in page.text("#percentile-chart svg text")
-    assert "/s" in page.text("#rate-chart svg text") and "now" in page.text("#rate-chart svg text")
+    assert "/s" in page.text("#rate-chart svg text")
+    assert re.search(r"\d\d:\d\d:\d\d", page.text("#rate-chart svg text"))
 
 
 def test_a_process_that_stands_still_among_busy_ones_is_named(page, serve, produce):
     busy = produce("busy")
     stuck = produce("stuck")("begin", "allreduce")
     page.open(serve())
-    wait_until(lambda: busy("counter", "steps", 1) and page.text("#running") == "2 running, 1 idle")
+    wait_until(lambda: busy("counter", "steps", 1) and page.text("#running") == "1 active, 1 idle")
     assert page.text("#activity").startswith(f"stuck (pid {stuck.pid}): last activity")
     assert page.texts("#process option")[2] == f"stuck (pid {stuck.pid}) · idle"
     stuck("end")
-    wait_until(lambda: page.text("#running") != "2 running, 1 idle")
+    wait_until(lambda: page.text("#running") != "1 active, 1 idle")
 
 
 def test_the_stacked_rates_leave_no_kernel_out(page, serve, produce):
@@ -179,7 +181,7 @@ def test_it_is_honest_about_a_lost_connection_and_recovers(page, serve, produce)
     server.stop()
     page.wait_for_text("#state", "disconnected")
     assert "connection" in page.text("#notice") and "figures are from" in page.text("#notice")
-    assert page.texts("main.stale")
+    assert page.texts("body.stale") and page.column("counters", "Rate") == ["–"]
     record("counter", "steps", 1)
     serve(listen=server.netloc)
     page.wait_for_column("counters", "Total", ["2"])

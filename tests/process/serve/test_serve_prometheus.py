@@ -1,50 +1,26 @@
 """What docs/prometheus.md says, against a real Prometheus and a real second user."""
 
-import json
 import os
 import re
-import urllib.error
-import urllib.parse
-import urllib.request
+import shutil
+import signal
 
 import pytest
+from scraping import Prometheus
 from serving import code_blocks
-from support import TELEM, need, run, wait_until
+from support import SOURCE_DIR, TELEM, run, wait_until
 
 LEAST_SCRAPES = 23
 SIDECAR_USER = 65534
 SHARED_GROUP = 65533
 
 
-class Prometheus:
-    def __init__(self, spawn, folder, configuration):
-        (folder / "prometheus.yml").write_text(configuration)
-        log = folder / "log"
-        with log.open("w") as stderr:
-            spawn(need("prometheus"), "--config.file=prometheus.yml", "--storage.tsdb.path=data",
-                  "--web.listen-address=127.0.0.1:0", cwd=folder, stderr=stderr)
-        self.address = wait_until(
-            lambda: re.search(r'Listening on" address=(127\.0\.0\.1:\d+)', log.read_text()),
-            "Prometheus to listen", timeout=90)[1]
-        self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def query(self, expression, by="instance"):
-        url = f"http://{self.address}/api/v1/query?query={urllib.parse.quote(expression)}"
-        try:
-            with self.opener.open(url) as response:
-                rows = json.load(response)["data"]["result"]
-        except urllib.error.HTTPError as error:
-            assert error.code == 503, error.read()
-            return {}
-        return {row["metric"].get(by): float(row["value"][1]) for row in rows}
-
-    def wait_for(self, expression, value):
-        wait_until(lambda: self.query(expression) == {None: value}, expression, timeout=90)
-
-
 def test_the_documented_queries_sum_two_exporters(serve, produce, spawn, telem_dir, tmp_path):
     (configuration,) = code_blocks("prometheus.md", "yaml")
-    launch_rate, p99, upload_rate, ended, incomplete, depth = code_blocks("prometheus.md", "promql")
+    launch_rate, p99, depth = code_blocks("prometheus.md", "promql")[0].splitlines()
+    upload_rate = "sum by (instance) (rate(telem_upload_bytes_total[1m]))"
+    ended, incomplete = "telem_process_running == 0", "telem_exporter_incomplete == 1"
+    shutil.copy(SOURCE_DIR / "tools/telem/prometheus/alerts.yml", tmp_path)
     producers, servers = [], []
     for host in ["node1", "node2"]:
         folder = telem_dir / host
@@ -86,6 +62,27 @@ def test_the_documented_queries_sum_two_exporters(serve, produce, spawn, telem_d
     assert prometheus.query(incomplete, "instance") == {}
     fast("gauge", "upload_bytes", 1)
     assert answer(incomplete, "instance") == {servers[0].netloc: 1}
+
+
+def test_rates_do_not_jump_at_a_fold(serve, produce, spawn, tmp_path):
+    """Workers record only while no scrape can see them do so, and so every rate must be 0."""
+    master = produce(TELEM_JOB="pool")
+    server = serve()
+    configuration = "scrape_configs:\n" + "".join(
+        f"- {{job_name: {name}, scrape_interval: {interval},\n"
+        f"   static_configs: [{{targets: ['{server.netloc}']}}]}}\n"
+        for name, interval in [("quick", "200ms"), ("slow", "700ms")])
+    prometheus = Prometheus(spawn, tmp_path, configuration)
+    for batch in range(1, 4):
+        server.child.send_signal(signal.SIGSTOP)
+        master("fork", "requests", 1, times=300)("release")
+        server.child.send_signal(signal.SIGCONT)
+        for job in "quick", "slow":
+            prometheus.wait_for(f"sum(telem_requests_total{{job='{job}'}})", 600 * batch)
+            past = f"telem_process_folded{{job='{job}'}}"
+            prometheus.wait_for(f"count({past} and count_over_time({past}[10m]) >= 2)", 1)
+    rates = prometheus.query("sum by (job) (rate(telem_requests_total[10m]))", "job")
+    assert rates == {"quick": 0, "slow": 0}
 
 
 @pytest.mark.parametrize("readable, subdirectory", [(True, ""), (False, ""), (True, "made-later")])

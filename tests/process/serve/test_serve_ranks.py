@@ -7,13 +7,15 @@ import pytest
 from job import hang, start_job
 from support import wait_until
 
-STALL = r"7 ranks wait in step > allreduce for (\d+) s; rank 5 is in step > load_batch for (\d+) s"
+STALL = (r"stalled: rank 5 is in step > load_batch for (\d+) s, usually \S+ \w+; "
+         r"7 ranks wait in step > allreduce for (\d+) s")
+SOON = "--stall-after=1s"
 
 
 @pytest.mark.parametrize("heartbeat", [False, True])
 def test_the_rank_that_seven_wait_for_is_named_with_its_span(page, serve, produce, heartbeat):
     job = start_job(produce, 8)
-    server = serve()
+    server = serve(SOON)
     page.open(server)
     assert not page.find("#stall").is_displayed()
     assert page.column("ranks", "Rank") == list("01234567")
@@ -24,13 +26,13 @@ def test_the_rank_that_seven_wait_for_is_named_with_its_span(page, serve, produc
     assert page.texts("#ranks .bad") == ["step > load_batch"]
     odd = server.json("/api/processes")["stall"]["groups"][0]
     assert odd["path"] == ["step", "load_batch"]
-    assert odd["processes"] == [{"rank": 5, "pid": job[5].pid}]
+    assert [(one["rank"], one["pid"]) for one in odd["processes"]] == [(5, job[5].pid)]
 
 
 def test_the_spans_of_a_killed_rank_stay_though_its_segment_goes(page, serve, produce, telem):
     job = start_job(produce, 4)
     hang(job, 2)
-    page.open(serve())
+    page.open(serve(SOON))
     job[2].kill()
     page.wait_for_text("#stall", "rank 2 died in step > load_batch")
     page.choose("#process", "rank 2")
@@ -51,7 +53,7 @@ def test_a_page_and_a_server_that_come_late_know_how_long_the_hang_has_lasted(pa
     before = time.monotonic()
     hang(job, 5)
     time.sleep(8)
-    page.open(serve())
+    page.open(serve(SOON))
     for seconds in re.fullmatch(STALL, page.text("#stall")).groups():
         assert 8 <= int(seconds) <= time.monotonic() - before + 1
     assert all(int(cell.split()[0]) >= 8 for cell in page.column("ranks", "For"))
@@ -99,7 +101,7 @@ def test_the_picked_rank_stays_picked_when_the_job_restarts(page, serve, produce
     again[5]("counter", "tokens", 1)
     page.wait_for_column("counters", "Total", ["100,001"])
     assert page.text("#process :checked") == f"rank 5, trainer (pid {again[5].pid})"
-    assert page.browser.current_url.endswith("?rank=5")
+    assert page.browser.current_url.endswith("?rank=5&of=job%3Allama")
 
 
 def test_a_job_can_be_picked_among_others(page, serve, produce):
@@ -120,7 +122,7 @@ def test_kernels_longer_than_an_interval_read_as_a_full_share(page, serve, produ
     shares = set()
 
     def the_third_has_ended():
-        shares.update(page.texts("#busy, #device-busy, #devices td:nth-child(3)"))
+        shares.update(page.texts("#device-busy, #devices td:nth-child(3)"))
         return page.text("#launch-total") == "3 in all"
 
     wait_until(the_third_has_ended)
@@ -132,5 +134,8 @@ def test_kernels_longer_than_an_interval_read_as_a_full_share(page, serve, produ
 def test_a_scrape_has_ranks_and_rows_only_on_request(serve, produce):
     produce(RANK=5)("begin", "step")("kernel", "matmul", 700, times=2)
     plain, divided = serve().scrape(), serve("--by", "rank", "--by", "span").scrape()
-    assert "rank=" not in plain.text and "by_span" not in plain.text
+    # The ages that alerts need always have the rank.
+    ranked = [line for line in plain.text.splitlines() if "rank=" in line]
+    assert all(line.startswith("telem_process_") for line in ranked)
+    assert "by_span" not in plain.text
     assert divided.value("telem_by_span_calls_total", kernel="matmul", span="step", rank="5") == "2"

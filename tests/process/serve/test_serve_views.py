@@ -1,22 +1,15 @@
 """Looking back, the URL, names, downloads and small screens, in headless Chromium."""
 
 import runpy
-import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from browsing import ENTER
 from job import start_job
+from serving import next_moment
 from support import SOURCE_DIR, wait_until
 
 NAMES = runpy.run_path(SOURCE_DIR / "tests/process/cli/kernel_names.py")["NAMES"]
-
-
-def next_moment(server):
-    """Waits until the history has all that was recorded so far; returns where it then ends."""
-    now_ms = time.time() * 1000 + 5
-    return wait_until(lambda: [moment for moment in server.json("/api/view")["moments"][-1:]
-                               if moment > now_ms])[0]
 
 
 def query_of(page):
@@ -66,7 +59,8 @@ def test_the_url_holds_the_view_and_back_and_forward_work(page, serve, produce):
     page.click("#kernels td button")
     shows(["101", "30"], "copy")
     page.choose("#last", "Last 2 min")
-    assert query_of(page).keys() == {"rank", "kernels.sort", "kernels.filter", "metric", "last"}
+    assert query_of(page).keys() == {
+        "rank", "of", "kernels.sort", "kernels.filter", "metric", "last"}
     page.browser.refresh()
     shows(["101", "30"], "copy")
     assert page.text("#last :checked") == "Last 2 min"
@@ -100,10 +94,9 @@ def test_a_kernel_opens_into_its_shapes_and_spans(page, serve, produce):
             ("2", "4 µs", "57.1 %"), ("1", "3 µs", "42.9 %")]
         assert page.column("spans", "Name")[0] == "in step > forward"
         assert page.column("spans", "Total") == ["6 µs", "1 µs"]
-        page.find("#close").click()
+        page.click("#close")
         wait_until(lambda: not page.find("#detail").is_displayed())
         if state == "running":
-            time.sleep(5)  # By then the server reads no rows.
             record.exit()
             page.open(server, "exited")
 
@@ -146,7 +139,7 @@ def test_a_download_holds_what_the_timeline_shows_after_the_rings_have_moved_on(
     page.find("#timeline").send_keys("+")
     record("kernel", "flood", 700, times=10_000)
     page.wait_for_text("#launch-total", "10,003")
-    assert [(event["name"], event["dur"], event["args"]["m"])
+    assert [(event["name"], event["dur"], event["args"]["shape"]["m"])
             for event in page.download("#trace", tmp_path / "shown")] == [
         ("rare", 0.7, 0), ("rare", 0.7, 1), ("rare", 0.7, 2)]
     assert {event["name"] for event in page.download("#rings", tmp_path / "rings")} == {"flood"}
@@ -185,15 +178,16 @@ def phone(page):
 def test_a_phone_shows_totals_and_values_on_a_tap(phone, serve, produce):
     name = next(iter(NAMES))
     job = start_job(produce, 2)
-    job[0]("kernel", name, 10**9)
+    job[0]("kernel", name, 10**9, unit="f16")
     phone.open(serve())
     assert phone.script("return document.documentElement.scrollWidth") == 390
     for table, title in ("kernels", "Total"), ("timers", "Total"), ("counters", "Total"):
         cell = phone.box(f"#{table} td:nth-child({phone.texts(f'#{table} th').index(title) + 1})")
         assert 0 <= cell["left"] < cell["right"] <= 390
+    assert "f16" in phone.find("#kernels tbody").text
     chart = phone.box("#distribution")
     phone.tap(chart["left"] + 200, chart["top"] + 80)
-    assert wait_until(lambda: phone.tooltip("distribution"))[1:3] == ["samples", "1"]
+    assert wait_until(lambda: phone.tooltip("distribution"))[1:3] == ["samples", "10"]
     phone.wait_for_text("#timeline-range", "1 event")
     canvas = phone.box("canvas")
     phone.tap(canvas["left"] + 150, canvas["top"] + 30)

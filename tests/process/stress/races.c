@@ -36,6 +36,27 @@ struct reader_thread {
 static struct progress *progress;
 static pthread_barrier_t in_session;
 
+/* Leaves `mine` for another thread to end, and ends the span that was left before. */
+static void pass_on(telem_span mine)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static telem_span left;
+
+    pthread_mutex_lock(&lock);
+    telem_span taken = left;
+    left = mine;
+    pthread_mutex_unlock(&lock);
+
+    if (!taken.id)
+        return;
+
+    telem_entry entry = telem_context_enter(telem_span_context(&taken));
+
+    REQUIRE(telem_span_current() == taken.id);
+    telem_context_leave(entry);
+    REQUIRE(telem_span_end(&taken));
+}
+
 static void *write_steps(void *unused)
 {
     uint64_t first = BUMP(&progress->writers) * STEPS;
@@ -52,6 +73,9 @@ static void *write_steps(void *unused)
         telem_counter_add(telem_counter_register(name, NULL), 1);
         telem_thread_name(0, name);
     }
+    /* Last, since its lock orders the threads. */
+    for (int i = 0; i < STEPS; i++)
+        pass_on(telem_span_begin_as(telem_timer_register("passed", NULL), TELEM_SPAN_DETACHED));
     return unused;
 }
 
@@ -74,6 +98,7 @@ static void produce(unsigned long waves)
         }
         for (int i = 0; i < WRITERS; i++)
             pthread_join(writers[i], NULL);
+        pass_on((telem_span){0});
     }
 }
 

@@ -8,7 +8,7 @@ from stress.variant import SOAK, Variant, stress
 from support import BUILD_DIR, SOURCE_DIR, need, run
 
 TRIPLET = "aarch64-linux-gnu"
-PACKAGES = ["liburcu8", "liburcu-dev", "libjson-c5", "libjson-c-dev"]
+PACKAGES = ["liburcu8", "liburcu-dev", "libyajl2", "libyajl-dev"]
 ROOT = BUILD_DIR / "proofs/arm64-packages"
 LIBRARIES = ROOT / "usr/lib" / TRIPLET
 CROSS_FILE = f"""
@@ -51,7 +51,7 @@ def unpack_packages(state):
 def emulated():
     """Gives the command that runs a stress program."""
     qemu = need("qemu-aarch64")
-    variant = Variant("aarch64", f"{TRIPLET}-gcc", "-O2", f"-I{ROOT}/usr/include/json-c")
+    variant = Variant("aarch64", f"{TRIPLET}-gcc", "-O2", f"-I{ROOT}/usr/include")
     if not ROOT.exists():
         unpack_packages(variant.folder / "apt")
     build = variant.folder / "build"
@@ -60,13 +60,14 @@ def emulated():
         "-Dwerror=true", build, SOURCE_DIR, timeout=600)
     run("ninja", "-C", build, timeout=600)
     producer = build / "libtelemetry/record"
-    common = variant.compile("shm/*.c", "libtelemetry/read/*/*.c", *(
-        f"tests/process/stress/{name}.c" for name in ("emulated_madvise", "stress", "workload")))
+    common = variant.compile("shm/*.c", "libtelemetry/plumbing/*.c", "libtelemetry/read/*/*.c",
+                             *(f"tests/process/stress/{name}.c"
+                               for name in ("emulated_madvise", "stress", "workload")))
 
     def command(name):
         program = variant.link(
             name, *variant.compile(f"tests/process/stress/{name}.c"), *common, f"-L{producer}",
-            f"-L{LIBRARIES}", f"-Wl,-rpath-link,{LIBRARIES}", "-ltelemetry", "-ljson-c")
+            f"-L{LIBRARIES}", f"-Wl,-rpath-link,{LIBRARIES}", "-ltelemetry", "-lyajl")
         return [qemu, "-L", f"/usr/{TRIPLET}", "-E", f"LD_LIBRARY_PATH={producer}:{LIBRARIES}",
                 program]
 

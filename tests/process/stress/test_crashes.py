@@ -3,10 +3,13 @@
 from stress.variant import SOAK, stress
 
 
-def test_kills_and_stops_tear_and_lose_nothing(program, telem_dir, capsys):
+def test_kills_and_stops_tear_and_lose_nothing(program, telem, telem_dir, capsys):
     rounds = 2500 if SOAK else 50
     report = stress(capsys, program("stress-kills"), rounds)
     assert report.startswith(f"{4 * rounds} kills, {2 * rounds} stops")
+    # The count of its forks stayed for as long as the program ran.
+    assert [path.suffix for path in telem_dir.iterdir()] == [".forks"]
+    telem("gc")
     assert not list(telem_dir.iterdir())
 
 

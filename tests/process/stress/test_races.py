@@ -14,13 +14,14 @@ FIXED_LAYOUT = ["setarch", "-R"]
 @pytest.fixture(scope="module", params=["gcc", "clang"])
 def build(request):
     variant = Variant(f"tsan-{request.param}", request.param, "-fsanitize=thread")
-    rest = variant.compile("shm/*.c", "libtelemetry/read/*/*.c", *(
-        f"tests/process/stress/{name}.c" for name in "one_mapping races stress workload".split()))
+    rest = variant.compile("shm/*.c", "libtelemetry/plumbing/*.c", "libtelemetry/read/*/*.c",
+                           *(f"tests/process/stress/{name}.c"
+                             for name in ("one_mapping", "races", "stress", "workload")))
 
     def link(name, *flags):
         producer = variant.compile("libtelemetry/record/*.c", flags=["-DTELEM_NO_INLINE", *flags])
-        return variant.link(name, *producer, *rest, "-lurcu-cds", "-ljson-c",
-                            "-Wl,--wrap=mmap,--wrap=munmap,--wrap=renameat")
+        return variant.link(name, *producer, *rest, "-lurcu-cds", "-lurcu-common", "-lyajl",
+                            "-Wl,--wrap=mmap,--wrap=mremap,--wrap=munmap,--wrap=renameat")
 
     return link
 

@@ -23,8 +23,7 @@ class Variant:
     """A folder of objects and programs, BUILD/proofs/NAME, which is made afresh."""
 
     def __init__(self, name, compiler, *flags):
-        self.command = [need(compiler), *FLAGS, *flags,
-                        *run("pkg-config", "--cflags-only-I", "json-c").stdout.split()]
+        self.command = [need(compiler), *FLAGS, *flags]
         self.folder = BUILD_DIR / "proofs" / name
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)

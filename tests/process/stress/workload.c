@@ -134,7 +134,9 @@ static void check_lists(const telem_snapshot *snapshot)
         const char *name = telem_snapshot_open_span(snapshot, i)->name;
 
         REQUIRE(name);
-        if (strcmp(name, "step") != 0)
+        if (telem_snapshot_open_span(snapshot, i)->detached)
+            REQUIRE(strcmp(name, "passed") == 0);
+        else if (strcmp(name, "step") != 0)
             check_label(name);
     }
 }

@@ -10,25 +10,8 @@
 #include "internal.h"
 #include "support.h"
 
-struct owned {
-    struct owned *next;
-    void *memory;
-};
-
-static struct owned *owned;
 static char root[] = "/dev/shm/telem-test-XXXXXX";
 static const char *directory;
-
-void *support_own(void *memory)
-{
-    struct owned *entry = malloc(sizeof *entry);
-
-    if (!entry || !memory)
-        abort();
-    entry->memory = memory;
-    entry->next = __atomic_exchange_n(&owned, entry, __ATOMIC_ACQ_REL);
-    return memory;
-}
 
 static const char *join(const char *folder, const char *name)
 {
@@ -74,13 +57,7 @@ void support_teardown(void)
         nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
         directory = NULL;
     }
-    while (owned) {
-        struct owned *entry = owned;
-
-        owned = entry->next;
-        free(entry->memory);
-        free(entry);
-    }
+    support_free_owned();
 }
 
 const char *support_dir(void)

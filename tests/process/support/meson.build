@@ -1,5 +1,5 @@
 support_dep = declare_dependency(
-  link_whole: static_library('support', 'directory.c', 'process.c', 'skips.c',
+  link_whole: static_library('support', 'directory.c', 'owned.c', 'process.c', 'skips.c', 'wait.c',
     c_args: ['-DBUILD_DIR="@0@"'.format(meson.project_build_root())],
     dependencies: criterion_dep),
   include_directories: [root_include, include_directories('..')],

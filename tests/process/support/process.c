@@ -5,13 +5,10 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "internal.h"
 #include "support.h"
-
-#define NS_PER_SECOND UINT64_C(1000000000)
 
 struct tracked_child {
     struct support_child child;
@@ -125,18 +122,4 @@ void support_kill_children(void)
         close_stream(&child->out);
         close_stream(&child->err);
     }
-}
-
-uint64_t support_now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
-bool support_keep_waiting(uint64_t start_ns)
-{
-    usleep(1000);
-    return support_now_ns() - start_ns < 30 * NS_PER_SECOND;
 }

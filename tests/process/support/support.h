@@ -15,6 +15,8 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "wait.h"
+
 /* Clears every TELEM_* variable, then points TELEM_DIR at a new directory under /dev/shm. */
 void support_setup(void);
 /* Kills the children of support_spawn() that are left, and removes the directory. */
@@ -54,15 +56,5 @@ struct support_child *support_spawn(const char *const *argv);
 const char *support_read_line(struct support_child *child);
 /* Closes its stdin, collects the rest of its output and waits for its end. */
 struct support_result support_finish(struct support_child *child);
-
-/* CLOCK_MONOTONIC. */
-uint64_t support_now_ns(void);
-/* Sleeps a millisecond; false once 30 s have passed since `start_ns`. */
-bool support_keep_waiting(uint64_t start_ns);
-
-/* Evaluates `condition` until it holds; fails the test after 30 s. */
-#define SUPPORT_WAIT_UNTIL(condition)                                                              \
-    for (uint64_t wait_start_ns = support_now_ns(); !(condition);)                                 \
-    cr_assert(support_keep_waiting(wait_start_ns), "timed out waiting for %s", #condition)
 
 #endif

@@ -1,5 +1,6 @@
 test_programs += {'timeline_scenes': {
-  'sources': files('scenes.c', 'span_scenes.c', 'detail_scenes.c'),
+  'sources': files('scenes.c', 'scenes_main.c', 'span_scenes.c', 'detail_scenes.c',
+    'request_scenes.c'),
   'dependencies': [telemetry_dep, threads_dep],
 }}
 criterion_tests += {'cursor': {

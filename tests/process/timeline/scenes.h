@@ -36,6 +36,9 @@ void scene_chain(void);
 void scene_rounds(void);
 void scene_old_and_new(void);
 
+void scene_requests(void);
+void scene_gather(void);
+
 void scene_details(void);
 void scene_training(void);
 void scene_churn(void);

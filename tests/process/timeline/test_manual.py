@@ -1,4 +1,4 @@
-"""The examples and the key lists of docs/timeline.md and docs/gpu-runtimes.md."""
+"""The examples and the key lists of docs/json.md and docs/gpu-runtimes.md."""
 
 import re
 from typing import Iterator
@@ -62,6 +62,6 @@ def test_every_key_and_type_is_documented() -> None:
     play("flood", 20000, TELEM_JOB="all")
     lines = Target("job:all").lines()
     used = {*keys_of([lines, Target("job:all").report()]), *(line["type"] for line in lines)}
-    manual = (SOURCE_DIR / "docs/timeline.md").read_text()
+    manual = (SOURCE_DIR / "docs/json.md").read_text()
 
     assert used - set(re.findall(r'[`"](\w+)(?=[`"])', manual)) == set()

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from support import SANITIZED, TELEM, run
-from timeline_support import SCENES, Spawn, by_name, pick, play, start
+from support import SANITIZED, TELEM, need, run
+from timeline_support import SCENES, Spawn, by_name, parse, pick, play, start
 
 WORK = ("launches", "launch_ns", "ops", "op_bytes", "allocated_bytes")
 
@@ -151,3 +151,17 @@ def test_many_full_rings_take_less_than_twice_their_size(spawn: Spawn, telem_dir
     assert report.stdout and "256 processes" in report.stdout.read()
     # A child starts out with its parent's peak, so this is an upper bound.
     assert os.wait4(report.pid, 0)[2].ru_maxrss * 1024 < 2 * segments
+
+
+@pytest.mark.skipif(SANITIZED, reason="AddressSanitizer holds freed memory back")
+def test_one_large_ring_of_spans_takes_less_than_twice_its_size() -> None:
+    ring_bytes = 64 << 20
+    scene = play("flood", 3_000_000, TELEM_RECORD_RING_BYTES=ring_bytes)
+    # Meson has malloc fill what it hands out, which touches room that is never used.
+    result = run(need("time"), "--format=%M", TELEM, "report", scene.name, "--json",
+                 env={"MALLOC_PERTURB_": 0})
+    report = parse(result.stdout)
+
+    assert report["lost"]["records"] > 0, "the ring is full"
+    assert by_name(report["spans"])["flood"]["count"] == 3_000_000
+    assert int(result.stderr) * 1024 < 2 * ring_bytes

@@ -303,7 +303,7 @@ def test_bad_arguments_leave_the_output_alone(tmp_path: Path, options: list[str]
 def import_with_devtools(target: Target, path: Path) -> list[Json]:
     modules = SOURCE_DIR / "tools/dev.d/node_modules"
     if not (modules / "@paulirish/trace_engine").exists():
-        pytest.skip("the npm package @paulirish/trace_engine is missing; run tools/dev test")
+        pytest.skip("the npm package @paulirish/trace_engine is not installed")
     target.text("trace", "-o", path)
     return parse_lines(run(need("node"), Path(__file__).with_name("import_trace.mjs"),
                            modules, path).stdout)

@@ -85,15 +85,14 @@ def test_the_past_of_a_process_that_joins_late_is_no_rate(spawn, producer, telem
     assert set(re.findall(r"^work +\S+ +(\S+)", text, re.M)) == {"0/s"}
 
 
-def test_rate_and_share_are_of_the_same_interval(spawn, producer):
+def test_the_rate_is_of_the_interval_and_the_total_of_the_life(spawn, producer):
     child = producer("trainer", "time 5000000000 step")
     top = spawn(TELEM, "top", "--batch", "--interval", "100ms")
     read_until(top, r"^step +1 +0/s")
     child.tell("time 10000000 step")
     line = read_until(top, r"^step +2 ").splitlines()[-1]
-    rate, percent = map(float, re.search(r" ([\d.]+)/s .* ([\d.]+) %", line).groups())
-    assert 0 < rate <= 10.5
-    assert percent == pytest.approx(rate, abs=0.11)  # 10 ms a second is 1 %
+    assert 0 < float(re.search(r" ([\d.]+)/s ", line)[1]) <= 10.5
+    assert " 5.01 s " in line and "%" not in line
 
 
 def test_activity_that_bears_no_time_is_a_lower_bound(spawn, producer, telem):

@@ -15,10 +15,11 @@ def start_job(producer, count, lines):
 
 def test_the_odd_one_out_leads_and_stays_after_a_kill(terminal, producer):
     job = start_job(producer, 24, lambda rank: [
+        "time 5 load_batch", "time 5 allreduce",
         "begin 0 step", "begin 0 load_batch" if rank == 20 else "begin 0 allreduce"])
-    terminal.top()
-    terminal.expect(r"\A.*\nrank 20 is in step > load_batch for \d+ s\n"
-                    r"23 ranks wait in step > allreduce for \d+ s",
+    terminal.top("--stall-after", "1s")
+    terminal.expect(r"\A.*\nstalled: rank 20 is in step > load_batch for \d+ s, usually 5 ns\n"
+                    r"  23 ranks wait in step > allreduce for \d+ s",
                     r"summed\n +20 .* step > load_batch\n +0 .*\n +1 ")
     job[20].kill()
     terminal.expect("rank 20 died in step > load_batch", r"^ +20 .* dead .* step > load_batch")
@@ -69,6 +70,34 @@ def test_a_kernel_opens_into_its_whole_name_shapes_and_spans(terminal, producer)
     terminal.expect("^m=64 n=5 ")
     terminal.press("Escape")
     terminal.expect("^other", absent="BY SHAPE")
+
+
+def test_the_tree_of_spans_opens_into_what_is_inside(terminal, producer, telem):
+    producer("trainer", "launch 7 outside", "begin 0 step", "launch 1000 copy", "begin 0 forward",
+             *["launch 3000 matmul"] * 2)
+    terminal.top()
+    terminal.press("7")
+    terminal.expect(r"^TREE OF SPANS.*\nstep +1 +1 .* 3 +7 us\n  forward +1 +1 .* 2 +6 us$",
+                    "^OPEN SPANS")
+    terminal.press("Enter")
+    terminal.expect(r"^KERNEL .*\nmatmul \[f32\] +2 +3 us +6 us\ncopy ", absent="outside")
+    terminal.press("Down")
+    terminal.expect("^step > forward$", "^matmul", absent="^copy")
+    terminal.press("Escape")
+    terminal.expect("^TREE OF SPANS")
+    assert re.search(r"^TREE OF SPANS.*\nstep ", telem("top", "-b", "-n", 1).stdout, re.M)
+
+
+def test_a_chosen_rank_stays_with_its_job(terminal, producer):
+    ours = producer("trainer", "add 1 work", TELEM_JOB="A", RANK=1)
+    terminal.top()
+    terminal.press("Down")
+    ours.kill()
+    terminal.expect("1 dead")
+    producer("trainer", "add 500 work", TELEM_JOB="B", RANK=1)
+    terminal.expect("1 running", r"^work +1 ")
+    producer("trainer", "add 2 work", TELEM_JOB="A", RANK=1)
+    terminal.expect("2 running", r"^work +2 ")
 
 
 def test_template_names_are_told_from_those_out_of_view_too(terminal, producer):

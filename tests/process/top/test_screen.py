@@ -17,7 +17,7 @@ def test_every_table_fits_and_has_the_producers_figures(terminal, producer):
     child = producer("trainer", *EVERYTHING)
     terminal.top()
     terminal.expect(rf"{child.pid} +trainer +running .* allreduce$", r"^uploads +1,234 +0/s +▁+$",
-                    r"^depth +7 +▇+$", r"^step +1 +0/s +2 ms +2 ms +0.0 %",
+                    r"^depth +7 +▇+$", r"^step +1 +0/s +2 ms +2 ms +2 ms",
                     r"^matmul \[f32\] +1 ", r"^matmul \[f32\] .* 700 ns +m=64 n=700$",
                     rf"^epoch .* {child.pid}", rf"^  allreduce .* {child.pid}")
     assert re.search(COLOUR, terminal.screen("-e"))
@@ -73,6 +73,27 @@ def test_zero_is_the_views_own_and_a_reset_does_not_move_it(terminal, producer, 
     terminal.expect(r"^work +7 ")
     terminal.press("Z")
     terminal.expect(r"^work +107 ", absent="zeroed")
+
+
+def test_a_fold_does_not_move_the_zero_point(terminal, spawn, program):
+    master = spawn(program("serve-producer"), env={"TELEM_JOB": "pool"})
+    master.stdout.readline()
+
+    def run_workers(count, value):
+        """Each adds its value twice."""
+        for line in f"fork\twork\t{value}\t{count}\t\t", "release\t\t0\t1\t\t":
+            print(line, file=master.stdin, flush=True)
+            assert master.stdout.readline() == "ok\n"
+
+    run_workers(300, 1000)
+    terminal.top()
+    terminal.expect("folded")
+    terminal.press("z")
+    terminal.expect(r"^work +0 ")
+    run_workers(400, 1)
+    terminal.expect(r"^work +800 ", r"and [4-6]\d\d folded", absent="incomplete")
+    terminal.press("Z")
+    terminal.expect(r"^work +600,800 ")
 
 
 def test_pause_holds_the_figures(terminal, producer, telem):

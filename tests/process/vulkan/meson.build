@@ -9,7 +9,8 @@ if 'vulkan' in adapters and glslang.found()
   test_programs += {'vulkan-scenes': {
     'sources': [
       files('programs/copy_scenes.c', 'programs/dispatch_scenes.c', 'programs/gpu.c',
-        'programs/newer_scenes.c', 'programs/scenes.c', 'programs/wait_scenes.c'),
+        'programs/main.c', 'programs/mapping_scenes.c', 'programs/newer_scenes.c',
+        'programs/scenes.c', 'programs/wait_scenes.c'),
       custom_target('count.spv.h', input: 'programs/count.comp', output: 'count.spv.h',
         command: [glslang, '--quiet', '-V', '--vn', 'count_code', '-o', '@OUTPUT@', '@INPUT@'])],
     'include_directories': adapters_folder,
@@ -21,4 +22,4 @@ if 'vulkan' in adapters and glslang.found()
 endif
 
 pytest_tests += {'vulkan': {'path': meson.current_source_dir(), 'depends': vulkan_test_targets,
-  'timeout': 600}}
+  'suite': 'peers', 'timeout': 600}}

@@ -1,5 +1,7 @@
 """Bytes moved, live memory and busy time."""
 
+import pytest
+
 from adapters.observed import live, paused, stream_events
 from lavapipe import DEVICE, Played, environment, scene
 from support import TELEM
@@ -24,6 +26,23 @@ def test_on_a_discrete_device_its_memory_says_so_and_the_hosts_is_not_live_memor
     seen = at_pause(spawn, "discrete", "discrete")
     assert seen.moved() == (1, 2, 4)
     assert seen.live_bytes(DEVICE) == 256 + 6 * 4096
+
+
+def test_a_queue_for_transfers_only_is_timed_if_the_host_may_reset_queries(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOST_QUERY_RESET", "1")
+    seen = Played("buffers", "transfers_only", save=tmp_path / "copy")
+    durations = [event["duration_ns"] for event in stream_events(tmp_path / "copy")]
+    assert len(durations) == 20 and seen.busy_ns(DEVICE) == sum(durations) > 0
+    assert seen.json["incomplete"] == []
+
+
+@pytest.mark.parametrize("odd", ["transfers_only", "no_timestamps"])
+def test_copies_without_times_count_and_make_the_window_incomplete(odd):
+    seen = Played("buffers", odd)
+    assert seen.moved() == Played("buffers").moved()
+    assert seen.adapter_errors() == {"untimed_work": 20}
+    assert seen.json["incomplete"] == ["untimed_work"]
+    assert "copy on a compute queue or enable hostQueryReset" in seen.stderr
 
 
 def test_live_memory_is_the_programs_alone_and_ends_at_0(spawn):

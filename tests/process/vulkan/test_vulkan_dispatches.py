@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from adapters.observed import Observed, stream_events
+from adapters.observed import Observed, sizes, stream_events
 from lavapipe import DEVICE, Played, environment, scene
 from support import run
 
@@ -122,3 +122,22 @@ def test_switched_off_the_layer_passes_all_calls_on(telem, telem_dir):
                  env={**environment(), "TELEM_OFF": 1, "VK_LOADER_DEBUG": "layer"})
     assert 'Inserted device layer "VK_LAYER_TELEM_telemetry"' in result.stderr
     assert "sum 64" in result.stdout and not list(telem_dir.iterdir())
+
+
+def marks(seen):
+    return {launch["shape"][0]["value"]: sizes(launch["tuning"])
+            for launch in seen.json["launches"]}
+
+
+def test_on_a_gpu_dispatches_with_no_barrier_between_them_are_marked_as_overlapping():
+    seen = Observed(*scene("few_barriers"), env=environment("gpu", validate=False))
+    assert marks(seen) == {groups: {"overlapping": int(groups in (2, 3, 4, 6, 7))}
+                           for groups in range(1, 10)}
+    assert seen.stderr.count("had no barrier between them") == 1
+    assert "barrier" not in Played("resubmitted", "gpu").stderr
+
+
+def test_a_cpu_runs_one_dispatch_at_a_time():
+    seen = Observed(*scene("few_barriers"), env=environment(validate=False))
+    assert marks(seen) == {groups: {} for groups in range(1, 10)}
+    assert "barrier" not in seen.stderr

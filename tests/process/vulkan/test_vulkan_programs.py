@@ -26,7 +26,7 @@ def test_ffmpeg_flips_ten_frames_as_it_does_alone(tmp_path):
     assert seen.find("counters", "submissions")["value"] == 34
     assert list(seen.kernels().values()) == [(10, 10)]
     assert seen.moved()[:2] == (10 * FRAME_BYTES, 10 * FRAME_BYTES)
-    assert seen.json["incomplete"] == []
+    assert (seen.json["incomplete"], seen.hidden()) == ([], set())
 
 
 def wgpu_program(*arguments):
@@ -45,7 +45,7 @@ def test_wgpu_gives_its_labels_to_kernels_and_to_the_timeline(tmp_path):
     uploaded, downloaded, _ = seen.moved()
     # wgpu uploads a little for itself.
     assert VALUE_BYTES <= uploaded < VALUE_BYTES + 1024 and downloaded == VALUE_BYTES
-    assert seen.json["incomplete"] == []
+    assert (seen.json["incomplete"], seen.hidden()) == ([], set())
 
 
 def test_the_loader_tells_a_program_nothing_of_the_layer():
@@ -73,3 +73,9 @@ def test_without_its_debug_flag_wgpus_kernels_are_named_by_entry_point():
     seen = Observed(*foreign(*wgpu_program("--release")), env=environment(validate=False))
     assert {name.partition("#")[0]: counts for name, counts in seen.kernels().items()} == {
         "halve": (20, 20), "add_one": (20, 20)}
+
+
+def test_wgpu_hides_bytes_only_with_the_feature_that_maps_a_kernels_buffer():
+    seen = Observed(*foreign(*wgpu_program("--mapped")), env=environment(validate=False))
+    assert seen.stdout.splitlines()[-1] == "2.0000"
+    assert (seen.moved()[1], seen.hidden()) == (0, {"upload_bytes", "download_bytes"})

@@ -23,7 +23,7 @@ static void record(const char *verb, const char *name, uint64_t number)
         telem_gauge_set(telem_gauge_register(name, NULL), (double)number);
     else if (strcmp(verb, "took") == 0)
         telem_timer_record(telem_timer_register(name, NULL), number);
-    else
+    else if (strcmp(verb, "name") != 0 || telem_init(name, NULL) != 0)
         abort();
 }
 

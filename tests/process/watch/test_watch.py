@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -122,6 +123,26 @@ def test_only_what_happens_in_an_interval_counts_and_no_window_is_reset(producer
     assert figures["processes"][0]["window_sequence"] == 0
 
 
+def test_an_excepted_span_breaks_no_rule_and_need_not_have_run(producer, watch):
+    trainer = producer("begin forward", "add download_bytes 0", "end")
+    watching = watch("download_bytes in forward except in logging == 0", "trainer")
+    trainer.do("begin forward", "add download_bytes 64", "end")
+    watching.expect("BREACH", "cleared")
+    trainer.do("begin forward", "begin logging", "add download_bytes 64", "end", "end")
+    watching.let_intervals_pass(trainer)
+    watching.expect("BREACH", "cleared")
+
+
+def test_too_many_open_spans_are_a_breach_until_one_ends(producer, watch):
+    trainer = producer("begin request")
+    watching = watch("open_count(request) <= 1", "trainer")
+    trainer.do("begin request")
+    watching.expect("BREACH")
+    assert watching.events()[0][1] == "open_count(request) <= 1: measured 2"
+    trainer.do("end")
+    watching.expect("BREACH", "cleared")
+
+
 def test_a_breach_stands_through_intervals_without_a_sample(producer, watch):
     trainer = producer("took step 1")
     watching = watch("p99(step) < 2s", "trainer")
@@ -156,6 +177,20 @@ def test_a_member_that_lives_within_one_interval_is_judged(producer, watch, tmp_
     assert watching.process.wait() == 1
     assert watching.events()[0] == ("BREACH", "errors == 0: measured 2")
     assert (tmp_path / "ran").exists() and len(copies(tmp_path / "kept")) == 1
+
+
+def test_what_a_process_did_before_it_took_the_name_is_in_no_interval(producer, watch):
+    late = producer("add errors 5", name="")
+    old_from = time.monotonic() + 0.2
+    wait_until(lambda: time.monotonic() > old_from, "the process to be no newcomer")
+    watching = watch("errors == 0", "name:trainer")
+    late.do("name trainer")
+    watching.says("watching")
+    watching.let_intervals_pass(late)
+    assert watching.events() == []
+    late.do("add errors 1")
+    watching.expect("BREACH", "cleared")
+    assert watching.events()[0][1] == "errors == 0: measured 1"
 
 
 def test_a_hang_names_the_rank_that_holds_the_job_up_and_no_earlier_run(producer, watch):
@@ -284,8 +319,8 @@ def test_what_cannot_work_is_refused(producer, telem, tmp_path, rules, arguments
 
 
 def test_the_manuals_rules_are_accepted(producer, watch):
-    page = (SOURCE_DIR / "docs/watch.md").read_text()
+    page = (SOURCE_DIR / "docs/hangs.md").read_text()
     trainer = producer("begin step", "begin forward", "add download_bytes 0", "end", "end")
-    watching = watch(re.search(r"```text\n(.*?)```", page, re.S)[1], "trainer")
+    watching = watch(re.search(r"```text\n(# rules.txt.*?)```", page, re.S)[1], "trainer")
     watching.let_intervals_pass(trainer)
     assert watching.events() == []

@@ -3,6 +3,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+#include "libtelemetry/plumbing/hash.h"
+
 Test(names, one_at_the_limit_stays_whole)
 {
     char name[NAME_SIZE] = {0};
@@ -37,5 +39,5 @@ Test(names, no_character_is_cut_in_two)
 
 Test(names, the_hash_is_fnv_1a)
 {
-    cr_assert_eq(name_hash("foobar"), UINT64_C(0x85944171f73967e8));
+    cr_assert_eq(hash_string("foobar"), UINT64_C(0x85944171f73967e8));
 }

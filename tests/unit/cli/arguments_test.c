@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <criterion/redirect.h>
 
-#include "cli/command.h"
+#include "cli/arguments.h"
 
 static const struct command_option options[] = {
     {"output", 'o', "FILE", ""}, {"format", 0, "text|json", ""}, {"quiet", 0, NULL, ""}, {0}};
@@ -69,4 +69,13 @@ Test(arguments, a_negative_number_does_not_wrap)
     cr_assert(parse(words));
     cr_expect_not(option_integer(&arguments, "output", 0, UINT64_MAX, &number));
     cr_expect_eq(number, 3);
+}
+
+Test(arguments, rank_is_declared_and_the_usage_text_has_no_say)
+{
+    const struct command silent = {.usage = "[JOB]", .takes_rank = true};
+    const struct command wordy = {.usage = "-- make TARGET"};
+
+    cr_assert_str_eq(command_option_at(&silent, 0)->name, "rank");
+    cr_assert_null(command_option_at(&wordy, 0));
 }

@@ -105,7 +105,7 @@ Test(budget, a_bad_line_is_refused_with_file_line_and_cause)
         {"p99(x) in step < 1s", "kept by span"},
         {"x in < 1", "a span's name"},
         {"count() < 1", "a metric's name"},
-        {"a / b / c < 1", "expected <, <="},
+        {"a / b / c < 1", "divides only once"},
         {"# only a comment\n\n", "b.txt: holds no rule"},
         {"", "b.txt: holds no rule"},
     };

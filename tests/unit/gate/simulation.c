@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "gate/sample_file.h"
+
 enum { TIMERS = 50, SAMPLES = 10, TRIALS = 200, SLOW_TIMER = 17 };
 
 #define NOISE 0.03

@@ -12,20 +12,12 @@ struct decoding {
 
 #define BYTES(literal) literal, sizeof(literal) - 1
 
-Test(text_file, every_encoding_and_line_end_gives_the_same_text)
+Test(text_file, a_mark_and_the_line_ends_make_no_difference)
 {
     static const struct decoding cases[] = {
-        {BYTES("a\xc2\xb5\n"), "a\u00b5\n"},
-        {BYTES("\xef\xbb\xbf\x61\xc2\xb5\r\n"), "a\u00b5\n"},
-        {BYTES("\xff\xfe\x61\0\xb5\0\r\0\n\0"), "a\u00b5\n"},
-        {BYTES("\xfe\xff\0a\0\xb5\0\n"), "a\u00b5\n"},
-        {BYTES("a\0\xb5\0\n\0"), "a\u00b5\n"},
-        {BYTES("\0a\0\xb5\0\n"), "a\u00b5\n"},
-        {BYTES("\xff\xfe\0\0a\0\0\0\xb5\0\0\0"), "a\u00b5"},
-        {BYTES("a\xb5\r\x1a"), "a\u00b5\n"},
-        {BYTES("\xff\xfe\x3d\xd8\x00\xde"), "\U0001f600"},
-        {BYTES("a\n\xef\xbb\xbfz"), "a\nz"},
-        {BYTES(""), ""},
+        {BYTES("a\xc2\xb5\n"), "a\u00b5\n"},   {BYTES("\xef\xbb\xbf\x61\xc2\xb5\r\n"), "a\u00b5\n"},
+        {BYTES("a\r\r\nb\r\x1a"), "a\n\nb\n"}, {BYTES("\xf0\x9f\x98\x80"), "\U0001f600"},
+        {BYTES("a\n\xef\xbb\xbfz"), "a\nz"},   {BYTES(""), ""},
     };
 
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -40,12 +32,12 @@ Test(text_file, every_encoding_and_line_end_gives_the_same_text)
     }
 }
 
-Test(text_file, damage_is_refused_with_its_line)
+Test(text_file, what_is_not_utf8_is_refused_with_its_line)
 {
     static const struct decoding cases[] = {
-        {BYTES("\xc2\xb5\n\xb5"), "f:2: bytes that are no character"},
-        {BYTES("\xff\xfe\x61\0\n\0b"), "f:2: bytes that are no character"},
-        {BYTES("abc\n\nd\0e"), "f:3: a NUL byte"},
+        {BYTES("\xc2\xb5\n\xb5"), "f:2: not UTF-8"},     {BYTES("a\rb\r\n\xb5s"), "f:3: not UTF-8"},
+        {BYTES("\xff\xfe\x61\0\n\0"), "f:1: not UTF-8"}, {BYTES("abc\n\nd\0e"), "f:3: not UTF-8"},
+        {BYTES("a\n\xe2\x82"), "f:2: not UTF-8"},
     };
 
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

@@ -69,6 +69,22 @@ Test(incomplete, a_filter_hides_no_cause)
     expect_causes(snapshot, "'lost_launches'");
 }
 
+Test(incomplete, a_filter_keeps_with_bytes_what_says_that_some_are_hidden)
+{
+    const char *keys =
+        ",'counters':[{'name':'download_bytes','value':0},{'name':'rows','value':1}],"
+        "'gauges':[{'name':'open_mappings','value':1}]";
+    telem_snapshot *bytes = parse_keys(keys);
+    telem_snapshot *rows = parse_keys(keys);
+
+    telem_snapshot_filter(bytes, SUPPORT_ARGV("down*"), 1);
+    telem_snapshot_filter(rows, SUPPORT_ARGV("rows"), 1);
+    cr_assert_not_null(telem_snapshot_find(bytes, TELEM_KIND_GAUGE, "open_mappings", NULL, 0));
+    cr_assert_eq(telem_snapshot_summary(rows)->metric_count, 1);
+    telem_snapshot_free(bytes);
+    telem_snapshot_free(rows);
+}
+
 Test(incomplete, a_difference_keeps_what_grew_what_lasts_and_what_has_no_count)
 {
     static const char *const cases[][3] = {
@@ -91,33 +107,54 @@ Test(incomplete, a_difference_keeps_what_grew_what_lasts_and_what_has_no_count)
     }
 }
 
-/* Its tables have the columns cause and harm, and harm is "none" for a harmless one. */
+static const char *harm_of(const char *cause)
+{
+    char keys[256];
+
+    snprintf(keys, sizeof(keys), ",'errors':[{'cause':'%s','count':1}]", cause);
+    telem_snapshot *snapshot = parse_keys(keys);
+    telem_snapshot *same = telem_snapshot_diff(snapshot, snapshot, NULL);
+    const char *harm = "none";
+
+    if (telem_snapshot_incomplete(same, 0))
+        harm = "lasts";
+    else if (telem_snapshot_incomplete(snapshot, 0))
+        harm = "window";
+    telem_snapshot_free(same);
+    telem_snapshot_free(snapshot);
+    return harm;
+}
+
+/* The manual's table has a line for each harm, whose last column lists the causes. */
+static void expect_listed_causes_do(const char *page, const char *harm)
+{
+    char format[64];
+    char causes[2048];
+    char cause[64];
+    int length;
+
+    snprintf(format, sizeof(format), "\n| %s |", harm);
+    const char *line = strstr(page, format);
+
+    cr_assert_not_null(line, "the manual has no harm %s", harm);
+    cr_assert_eq(sscanf(line, " |%*[^|]|%*[^|]|%2047[^|]", causes), 1);
+    for (char *at = causes; sscanf(at, "%*[^`]`%63[^`]`%n", cause, &length) == 1; at += length) {
+        cr_expect_str_neq(telem_cause_advice(cause), telem_cause_advice("?"), "%s has no advice",
+                          cause);
+        cr_expect_str_eq(harm, harm_of(cause), "the harm of %s", cause);
+    }
+}
+
 Test(incomplete, the_manual_lists_every_cause_of_the_producer_and_judges_as_the_reader_does)
 {
     const char *page = support_run(SUPPORT_ARGV("cat", DOCS "/incomplete.md")).out;
-    char cause[64];
-    char harm[16];
-    char keys[256];
+    char quoted[64];
 
-    for (const char *line = page; (line = strstr(line + 1, "\n| `"));) {
-        if (sscanf(line, " | `%63[a-z_]` | %15[a-z] |", cause, harm) != 2)
-            continue;
-        snprintf(keys, sizeof(keys), ",'errors':[{'cause':'%s','count':1}]", cause);
-        telem_snapshot *snapshot = parse_keys(keys);
-        telem_snapshot *same = telem_snapshot_diff(snapshot, snapshot, NULL);
-
-        cr_expect_str_neq(telem_cause_advice(cause), telem_cause_advice("?"), "%s has no advice",
-                          cause);
-        cr_expect_str_eq(harm,
-                         telem_snapshot_incomplete(same, 0)       ? "lasts"
-                         : telem_snapshot_incomplete(snapshot, 0) ? "window"
-                                                                  : "none",
-                         "the harm of %s", cause);
-        telem_snapshot_free(same);
-        telem_snapshot_free(snapshot);
-    }
+    expect_listed_causes_do(page, "lasts");
+    expect_listed_causes_do(page, "window");
+    expect_listed_causes_do(page, "none");
     for (unsigned slot = 0; strcmp(shm_error_name(slot), "unknown") != 0; slot++) {
-        snprintf(keys, sizeof(keys), "\n| `%s` |", shm_error_name(slot));
-        cr_expect(strstr(page, keys), "%s is not in the manual", shm_error_name(slot));
+        snprintf(quoted, sizeof(quoted), "`%s`", shm_error_name(slot));
+        cr_expect(strstr(page, quoted), "%s is not in the manual", shm_error_name(slot));
     }
 }

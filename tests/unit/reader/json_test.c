@@ -14,7 +14,8 @@ TestSuite(json, .init = support_setup, .fini = support_teardown, .timeout = 120)
 Test(json, only_the_schema_is_required_and_what_is_unknown_is_null)
 {
     expect_written(parse(HEAD ",'later':[{'x':1}]}"), HEAD
-                   ",'processes':[],'window':{'name':null,'duration_ns':null},'counters':[],"
+                   ",'processes':[],'folded_processes':0,"
+                   "'window':{'name':null,'duration_ns':null},'counters':[],"
                    "'gauges':[],'timers':[],'kernels':[],'ops':[],'launches':[],'submissions':[],"
                    "'open_spans':[],'threads':[],"
                    "'dropped':{'launches':0,'samples':0,'submissions':0,'processes':0},'errors':[],"
@@ -42,7 +43,7 @@ Test(json, events_come_out_as_they_went_in)
         "'submissions':[{'labels':{'a':'b'},'time_ns':1,'pid':2,'tid':3,'ranges':[{'offset':4,'"
         "bytes':5}]}]",
         "'open_spans':[{'name':null,'pid':1,'tid':2,'depth':3,'elapsed_ns':4,'kind':'op','id':5,'"
-        "start_ns':6}]",
+        "start_ns':6,'parent':7,'path':['a','b'],'site':'a.py:1','detached':true,'async':true}]",
         "'threads':[{'name':'t','pid':1,'tid':2,'last_kernel':'k','last_kernel_age_ns':3,'last_"
         "record_ns':4}]",
         "'dropped':{'launches':1,'samples':2,'submissions':3,'processes':5},'errors':[{'cause':'no_"
@@ -54,6 +55,16 @@ Test(json, events_come_out_as_they_went_in)
         snprintf(text, sizeof(text), HEAD ",%s}", lists[i]);
         expect_written(parse(text), lists[i]);
     }
+}
+
+Test(json, a_failure_and_rows_by_site_come_out_as_they_went_in)
+{
+#define FAILURE "'failure':{'exception':'E','path':['a'],'site':'a.py:1'},'failure_ns':5"
+#define SITES                                                                                      \
+    "'by_site':[{'site':'a.py:1','path':['a'],'value':1},{'site':'b.py:2','path':null,'value':2}," \
+    "{'site':null,'path':null,'value':4}]"
+    expect_written(parse(HEAD ",'processes':[{'id':'p','pid':1," FAILURE "}]}"), FAILURE);
+    expect_written(parse(COUNTER("7," SITES)), SITES);
 }
 
 Test(json, a_decimal_comma_in_the_locale_changes_nothing)
@@ -90,6 +101,12 @@ Test(json, bad_input_is_refused_with_its_place_and_cause)
         {HEAD ",'schema':'telemetry.snapshot/1'}", "same key twice"},
         {HEAD ",'x':[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "nested"},
         {HEAD ",'x':'a\\u0000b'}", "NUL"},
+        {HEAD ",'x':'\\ud800\\\\q'}", "\\ud800, which is half a character"},
+        {HEAD ",'x':'a\nb'}", "a string is not closed"},
+        {HEAD ",'x' 1}", "expected ':'"},
+        {HEAD ",'x':1 'y':2}", "expected ',' or '}'"},
+        {HEAD ",x:1}", "a key in double quotes"},
+        {HEAD ",'x':[1,]}", "a value is missing"},
         {HEAD ",'counters':{}}", "'counters' must be an array"},
         {HEAD ",'counters':[3]}", "counters[0]: expected an object"},
         {HEAD ",'counters':[{'value':1}]}", "counters[0]: 'name' is required"},
@@ -153,6 +170,29 @@ Test(json, quoting_keeps_text_on_one_line_and_distinct)
     cr_assert_eq(telem_json_quote(out, 4, "abcdef"), 8);
     cr_assert_str_eq(out, "\"ab");
     cr_assert_eq(telem_json_quote(NULL, 0, "a"), 3);
+}
+
+Test(json, escapes_are_read_whatever_stands_around_them)
+{
+    expect_written(parse(HEAD ",'benchmark':'\\ud83d\\ude00\\\\ud800 \\u00e9 NaN'}"),
+                   "'benchmark':'\U0001f600\\\\ud800 \u00e9 NaN'");
+    expect_written(parse(HEAD ",'context':{'a':[1, {'b': true}],'c':null,'d':1.50}}"),
+                   "'context':{'a':'[1,{\\'b\\':true}]','d':'1.50'}");
+}
+
+Test(json, a_snapshot_of_gauges_is_sorted_and_says_that_it_is_incomplete)
+{
+    const double levels[] = {2.5, 1};
+    telem_error error;
+    telem_snapshot *snapshot =
+        telem_snapshot_from_gauges(SUPPORT_ARGV("b", "a"), levels, 2, "not_exact", &error);
+
+    cr_assert_not_null(snapshot, "%s", error.message);
+    cr_assert_str_eq(telem_snapshot_metric(snapshot, 0)->name, "a");
+    cr_assert_eq(telem_snapshot_metric(snapshot, 1)->level, 2.5);
+    expect_written(snapshot, "'incomplete':['not_exact']");
+    cr_assert_null(telem_snapshot_from_gauges(SUPPORT_ARGV("a", "a"), levels, 2, NULL, &error));
+    cr_assert_not_null(strstr(error.message, "'a' is listed twice"));
 }
 
 Test(json, a_percentile_is_the_middle_of_the_bucket_of_its_nearest_rank)
@@ -219,7 +259,7 @@ Test(json, sums_are_subtracted_only_within_one_window)
 
 Test(json, the_examples_of_the_manual_parse)
 {
-    const char *page = support_run(SUPPORT_ARGV("cat", DOCS "/snapshot-json.md")).out;
+    const char *page = support_run(SUPPORT_ARGV("cat", DOCS "/json.md")).out;
     int examples = 0;
 
     for (; (page = strstr(page, "```json")); examples++) {

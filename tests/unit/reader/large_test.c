@@ -134,7 +134,7 @@ Test(large, a_fault_in_a_long_list_is_placed_as_in_a_short_one)
                                            {"] 1}", "not JSON", "1}"},
                                            {"],\"launches\":[]}", "same key twice", NULL}};
 
-    for (size_t count = 1; count <= 100; count *= 100) {
+    for (size_t count = 1; count <= 10000; count *= 100) {
         for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
             telem_error error;
             size_t fault;

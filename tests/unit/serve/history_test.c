@@ -15,10 +15,10 @@ static struct history record_for(uint64_t seconds, size_t counters, size_t most_
 
     for (uint64_t second = 1; second <= seconds; second++) {
         struct period period = {second * NS_PER_SECOND, (second + 1) * NS_PER_SECOND,
-                                memory_zeroed(counters, sizeof(struct tally)), counters};
+                                memory_zeroed(counters, sizeof(struct period_entry)), counters};
 
         for (size_t i = 0; i < counters; i++)
-            period.tallies[i] = (struct tally){KEY * (i + 1), i ? 1 : second};
+            period.entries[i] = (struct period_entry){KEY * (i + 1), i ? 1 : second};
         history_add(&history, period);
         history_bound(&history, second > KEPT_S ? (second - KEPT_S) * NS_PER_SECOND : 0,
                       most_bytes);
@@ -62,7 +62,7 @@ Test(history, a_day_leaves_the_last_hours_coarser_with_age_and_exact)
 
 Test(history, with_little_room_it_grows_coarser_and_not_shorter)
 {
-    struct history history = record_for(HOUR_S, 100, sizeof(struct tally) * 100 * 20);
+    struct history history = record_for(HOUR_S, 100, sizeof(struct period_entry) * 100 * 20);
 
     cr_assert_eq(history.periods->start_ns, NS_PER_SECOND);
     cr_assert_eq(history.count, 20);

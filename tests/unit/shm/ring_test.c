@@ -4,10 +4,11 @@
 
 enum { CAPACITY = 64, LONGEST = 9 };
 
-static struct shm_ring ring = {.capacity = CAPACITY, .longest = LONGEST};
+static struct shm_ring ring = {
+    .head.recent = SHM_PAIR_EMPTY, .capacity = CAPACITY, .longest = LONGEST};
 static uint64_t words[CAPACITY + LONGEST];
 static uint64_t buffer[CAPACITY];
-static const struct shm_ring_view view = {&ring.head, words, CAPACITY, LONGEST};
+static const struct shm_ring_view view = {&ring.head, words, CAPACITY, LONGEST, NULL, NULL};
 
 static uint64_t length_of(uint64_t number)
 {

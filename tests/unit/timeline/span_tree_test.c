@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "report/span_tree.h"
+#include "report/span_records.h"
 
 static struct span_tree tree;
 
@@ -24,10 +24,16 @@ static telem_record span(const char *name, uint64_t id, uint64_t parent, uint64_
 
 static void add_process(const telem_record *records, size_t count)
 {
+    struct span_totals totals = {.tree = &tree};
+    struct span_records spans = {.totals = &totals};
+
     for (size_t i = 0; i < count; i++)
-        span_tree_add(&tree, &records[i], false);
-    span_tree_end_process(&tree);
-    span_tree_forget_ids(&tree);
+        span_records_note(&spans, &records[i]);
+    for (size_t i = 0; i < count; i++)
+        span_records_add(&spans, &records[i]);
+    span_records_end(&spans);
+    span_records_free(&spans);
+    span_totals_free(&totals);
 }
 
 static void grow(const telem_record *records, size_t count)
@@ -84,6 +90,24 @@ Test(span_tree, ids_are_a_process_s_own_and_a_span_without_its_parent_is_a_root)
     grow(&records[1], 1);
     expect_node(0, "here", 0, 1, 100, 100);
     expect_node(1, "elsewhere", 0, 1, 10, 10);
+}
+
+Test(span_tree, spans_and_work_that_come_before_their_parents_go_under_them)
+{
+    const telem_record records[] = {
+        {.type = TELEM_RECORD_LAUNCH, .parent = 3, .time_ns = 5, .duration_ns = 7},
+        span("inner", 3, 2, 10, 20),
+        span("middle", 2, 1, 10, 20),
+        span("outer", 1, 0, 10, 20),
+    };
+
+    GROW(records);
+    expect_node(0, "outer", 0, 1, 10, 0);
+    expect_node(1, "middle", 1, 1, 10, 0);
+    expect_node(2, "inner", 2, 1, 10, 10);
+    for (size_t i = 0; i < 3; i++)
+        cr_assert_eq(((const struct span_node *)tree.ordered.at[i])->work.launch_ns, 7);
+    cr_assert_eq(tree.outside.work.launches, 0);
 }
 
 Test(span_tree, a_loop_of_parents_ends)

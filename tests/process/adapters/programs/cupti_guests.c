@@ -66,6 +66,15 @@ static void finish_session(void)
     print_window();
 }
 
+static bool has_per_thread_buffers(void)
+{
+    uint8_t per_thread = 0;
+
+    OK(cuptiActivityGetAttribute(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &(size_t){1},
+                                 &per_thread));
+    return per_thread;
+}
+
 /* Linked with CUPTI; never subscribes; brings a clock; collects after it has switched off. */
 void play_kineto(void)
 {
@@ -75,6 +84,7 @@ void play_kineto(void)
     for (int session = 0; session < 2; session++) {
         driver_launch("before", 0, 10);
         OK(cuptiActivityRegisterTimestampCallback(cycle_counter));
+        REQUIRE(has_per_thread_buffers());
         OK(cuptiActivityRegisterCallbacks(request, complete));
         OK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
         work("profiled");
@@ -143,6 +153,19 @@ void play_proton(void)
         OK(LOOKED_UP(cuptiFinalize)());
         finish_session();
     }
+}
+
+/* Loads a CUPTI of its own by path, $SECOND_CUPTI, as Proton does. */
+void play_second_copy(void)
+{
+    CUpti_SubscriberHandle subscriber;
+    void *library;
+
+    driver_init();
+    library = dlopen(getenv("SECOND_CUPTI"), RTLD_NOW);
+    REQUIRE(library);
+    OK(LOOKED_UP(cuptiSubscribe)(&subscriber, ignore, NULL));
+    work("k");
 }
 
 void play_held(void)

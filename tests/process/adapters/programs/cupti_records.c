@@ -214,6 +214,28 @@ void play_spans(void)
     driver_leave(CUDA_SUCCESS);
 }
 
+static void *run_backward(void *context)
+{
+    telem_entry entry = telem_context_enter(*(telem_context *)context);
+
+    for (int index = 0; index < 200; index++)
+        driver_launch("k", 0, 10);
+    telem_context_leave(entry);
+    return NULL;
+}
+
+void play_backward(void)
+{
+    driver_init();
+    TELEM_SPAN("step");
+    telem_context context = telem_context_current();
+
+    for (int index = 0; index < 100; index++)
+        driver_launch("k", 0, 10);
+    scene_on_other_thread(run_backward, &context);
+    driver_synchronize();
+}
+
 /* As PyTorch does under emit_nvtx(). */
 void play_nvtx(void)
 {

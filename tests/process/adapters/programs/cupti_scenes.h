@@ -1,8 +1,8 @@
 #ifndef TESTS_ADAPTERS_CUPTI_SCENES_H
 #define TESTS_ADAPTERS_CUPTI_SCENES_H
 
+#include "driver.h"
 #include "scene.h"
-#include "stand_in.h"
 #include "window.h"
 
 #define SAXPY "_Z5saxpyIfEvPT_i"
@@ -12,7 +12,10 @@
     X(kernels) X(clocks) X(graph) X(unfinished) X(untimed) X(memory) X(mapped) X(copies) X(busy) \
     X(long_names) X(spans) X(threads) X(waits) X(hidden_waits) X(iterations) X(streams) \
     X(capture) X(late) X(lost) X(frequent_waits) X(hang) X(crash) X(fatal) X(held) X(kineto) \
-    X(proton) X(subscriber) X(polls) X(unannounced) X(nvtx)
+    X(proton) X(subscriber) X(polls) X(unannounced) X(nvtx) X(pipeline) X(slow_pipeline) \
+    X(killed_pipeline) X(lost_graph_and_upload) X(lost_node) X(lost_unawaited) \
+    X(lost_unknown_graph) X(recordless) X(untimed_copy) X(allocator) X(no_context) \
+    X(frequent_device_waits) X(second_copy) X(backward)
 /* clang-format on */
 
 #define DECLARE(name) void play_##name(void);

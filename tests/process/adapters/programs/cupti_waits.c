@@ -6,8 +6,6 @@
 
 #include "cupti_scenes.h"
 
-#define EVENT(number) ((CUevent)(uintptr_t)(0x1000000 + (number)))
-
 static void emit_jit(CUpti_ActivityJitOperationType operation, uint64_t end)
 {
     CUpti_ActivityJit2 record = {
@@ -71,29 +69,29 @@ static void *poll_as_watchdog(void *unused)
     return unused;
 }
 
+/* A kernel that still runs keeps the collector from fetching the one that is polled for. */
 void play_polls(void)
 {
     driver_init();
-    driver_launch("k", 1, 10);
-    CALL(cuStreamQuery, STREAM(1));
-    print_window();
-
-    gpu_run_kernel(driver_enter(CALL_ID(cuLaunchGridAsync), NULL, "k"), "k", 1, 10);
-    driver_leave(CUDA_SUCCESS);
-    CALL(cuEventRecord, EVENT(1), STREAM(1));
-    CALL(cuEventQuery, EVENT(1));
-    print_window();
-
     gpu_hold(2);
-    driver_launch("slow", 2, 0);
-    driver_launch("k", 1, 10);
-    CALL(cuEventRecord, EVENT(1), STREAM(1));
-    ENTER(cuStreamQuery, STREAM(2));
-    driver_leave(CUDA_ERROR_NOT_READY);
-    scene_on_other_thread(poll_as_watchdog, NULL);
-    print_window();
-    CALL(cuEventQuery, EVENT(1));
-    print_window();
+    for (int round = 0; round < 2; round++) {
+        driver_launch("slow", 2, 0);
+        gpu_run_kernel(driver_enter(CALL_ID(cuLaunchGridAsync), NULL, "k"), "k", 1, 10);
+        driver_leave(CUDA_SUCCESS);
+        CALL(cuEventRecord, EVENT(1), STREAM(1));
+        ENTER(cuStreamQuery, STREAM(2));
+        driver_leave(CUDA_ERROR_NOT_READY);
+        scene_on_other_thread(poll_as_watchdog, NULL);
+        print_window();
+        if (round == 0)
+            CALL(cuEventQuery, EVENT(1));
+        else
+            CALL(cuStreamQuery, STREAM(1));
+        print_window();
+        gpu_finish(2, 1);
+        driver_synchronize();
+        print_window();
+    }
 }
 
 void play_iterations(void)
@@ -203,23 +201,36 @@ void play_late(void)
 void play_lost(void)
 {
     driver_init();
-    quirks.loses_records = true;
+    quirks.records_to_lose = 1;
     driver_launch("k", 0, 10);
     driver_synchronize();
     print_window();
     scene_pause();
 }
 
-void play_frequent_waits(void)
+static void wait_often(bool for_device, int times)
 {
     driver_init();
     quirks.flush_ns = 20000000;
-    for (int iteration = 0; iteration < 200; iteration++) {
-        driver_launch("k", 0, 10);
-        driver_synchronize();
+    while (times--) {
+        driver_launch("k", 1, 10);
+        if (for_device)
+            driver_synchronize();
+        else
+            CALL(cuStreamSynchronize, STREAM(1));
         print_window();
     }
     printf("%" PRIu64 "\n", stand_in_flushes());
+}
+
+void play_frequent_waits(void)
+{
+    wait_often(false, 200);
+}
+
+void play_frequent_device_waits(void)
+{
+    wait_often(true, 50);
 }
 
 void play_hang(void)

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "driver.h"
 #include "scene.h"
-#include "stand_in.h"
 
 static char pageable[4096];
 
@@ -111,6 +111,50 @@ static void two_streams(void)
     scene_pause();
 }
 
+static void pipeline(void)
+{
+    gpu_hold(1);
+    for (int step = 0; step < 2000; step++) {
+        launch(5, 1);
+        CALL(cuEventRecord, EVENT(step % 2), STREAM(1));
+        if (step > 0) {
+            gpu_finish(1, 5);
+            CALL(cuEventSynchronize, EVENT((step - 1) % 2));
+        }
+    }
+    driver_launch("spin", 1, 0);
+    gpu_finish(1, 5);
+    CALL(cuEventSynchronize, EVENT(1));
+    scene_pause();
+    gpu_release(1);
+    driver_synchronize();
+    scene_pause();
+}
+
+static void lost_records(void)
+{
+    driver_launch_graph("in_graph", 1, 100);
+    driver_synchronize();
+    scene_pause();
+    quirks.records_to_lose = 101;
+    driver_launch_graph("in_graph", 1, 100);
+    copy(ENTER(cuMemcpy, .src = (uintptr_t)pageable, .ByteCount = sizeof(pageable)),
+         CUPTI_ACTIVITY_MEMCPY_KIND_HTOD);
+    driver_synchronize();
+    scene_pause();
+}
+
+static void soak(void)
+{
+    for (int replay = 1; replay <= 2000; replay++) {
+        driver_launch_graph("in_graph", 1, 1000);
+        if (replay % 10 == 0)
+            CALL(cuStreamSynchronize, STREAM(1));
+    }
+    driver_synchronize();
+    scene_pause();
+}
+
 static void hang(void)
 {
     launch(1, 0);
@@ -145,6 +189,9 @@ const struct scene scenes[] = {
     {"memory", memory},
     {"iterations", iterations},
     {"two_streams", two_streams},
+    {"pipeline", pipeline},
+    {"lost_records", lost_records},
+    {"soak", soak},
     {"hang", hang},
     {"crash", crash},
     {"launches", print_time},

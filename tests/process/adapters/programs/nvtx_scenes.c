@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "nvtx_library.h"
@@ -52,7 +53,7 @@ static void play_domains(void)
 {
     nvtxDomainHandle_t io = nvtxDomainCreateA("io");
 
-    nvtxNameOsThreadA((uint32_t)gettid(), "loader");
+    nvtxNameOsThreadA((uint32_t)syscall(SYS_gettid), "loader");
     nvtxDomainRangePushEx(io, NARROW("read"));
     nvtxRangePushA("step");
     scene_pause();

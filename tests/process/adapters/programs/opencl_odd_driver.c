@@ -1,13 +1,16 @@
 /*
  * A layer that makes PoCL behave as other drivers do. Timestamps become SKEW_OFFSET + time *
- * SKEW_RATE. With LATE_CALLBACKS, an event's callback comes only when 64 more have been set.
+ * SKEW_RATE. With LATE_CALLBACKS, an event's callback comes only when 64 more have been set. With
+ * COUNT_QUESTIONS, it prints at exit how often it was asked about an event.
  */
 #include <CL/cl_layer.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static const cl_icd_dispatch *next;
 static cl_ulong offset;
 static double rate;
+static _Atomic long questions;
 
 static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t size, void *value,
                                  size_t *size_ret)
@@ -18,6 +21,19 @@ static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t 
     if (status == CL_SUCCESS && time)
         *time = offset + (cl_ulong)((double)*time * rate);
     return status;
+}
+
+static cl_int get_event_info(cl_event event, cl_event_info name, size_t size, void *value,
+                             size_t *size_ret)
+{
+    questions++;
+    return next->clGetEventInfo(event, name, size, value, size_ret);
+}
+
+__attribute__((destructor)) static void print_questions(void)
+{
+    if (questions)
+        printf("%ld\n", questions);
 }
 
 typedef void event_callback(cl_event event, cl_int status, void *context);
@@ -64,6 +80,8 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
     rate = rate_text ? strtod(rate_text, NULL) : 1;
     if (getenv("LATE_CALLBACKS"))
         dispatch.clSetEventCallback = set_callback_late;
+    if (getenv("COUNT_QUESTIONS"))
+        dispatch.clGetEventInfo = get_event_info;
     next = target_dispatch;
     *num_entries_ret = sizeof(dispatch) / sizeof(void *);
     *layer_dispatch_ret = &dispatch;

@@ -47,5 +47,13 @@ void play_images(void);
 void play_maps(void);
 void play_svm(void);
 void play_memory(void);
+void play_awaited_forwards(void);
+void play_awaited_backwards(void);
+void play_awaited_in_a_chain(void);
+void play_awaited_by_reading(void);
+void play_covered(void);
+void play_host_pointer(void);
+void play_fine_svm(void);
+void play_system_svm(void);
 
 #endif

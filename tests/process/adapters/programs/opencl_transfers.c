@@ -136,3 +136,40 @@ void play_fills(void)
     OK(clEnqueueCopyBuffer(queue, first, make_buffer(20), 0, 0, 20, NO_EVENTS));
     OK(clEnqueueReadBuffer(queue, first, CL_TRUE, 0, 3, host + 100, NO_EVENTS));
 }
+
+void play_host_pointer(void)
+{
+    open_device();
+    REQUIRE(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof(host), host, NULL));
+}
+
+static void increment_in_place(cl_int *cells)
+{
+    cl_kernel kernel = make_kernel("increment");
+
+    REQUIRE(cells);
+    cells[0] = 41;
+    OK(clSetKernelArgSVMPointer(kernel, 0, cells));
+    OK(launch(queue, kernel, NULL));
+    OK(clFinish(queue));
+    REQUIRE(cells[0] == 42);
+}
+
+void play_fine_svm(void)
+{
+    cl_int *cells;
+
+    open_device();
+    cells = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER,
+                       CELLS * sizeof(*cells), 0);
+    increment_in_place(cells);
+    clSVMFree(context, cells);
+}
+
+void play_system_svm(void)
+{
+    static cl_int cells[CELLS];
+
+    open_device();
+    increment_in_place(cells);
+}

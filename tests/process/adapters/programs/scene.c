@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,16 +48,4 @@ void scene_fork_and_exit(void)
     if (in_child)
         exit(0);
     REQUIRE(waitpid(child, &status, 0) == child && status == 0);
-}
-
-int main(int argc, char **argv)
-{
-    const struct scene *scene = scenes;
-
-    REQUIRE(argc == 2);
-    while (scene->name && strcmp(scene->name, argv[1]) != 0)
-        scene++;
-    REQUIRE(scene->name);
-    scene->play();
-    return 0;
 }

@@ -21,8 +21,10 @@ static struct client {
     CUpti_BuffersCallbackCompleteFunc complete;
 } client;
 
-static _Atomic uint64_t flushes;
+static _Thread_local uint64_t flushes;
+static _Atomic uint8_t per_thread_buffers = 1;
 static void *parser;
+static void *driver;
 
 /* Guards the rest. It is held over the buffer callbacks. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -44,10 +46,12 @@ static bool held[STREAMS];
 
 #define REAL(name) ((__typeof__(name) *)dlsym(parser, #name))
 
-__attribute__((constructor)) static void load_parser(void)
+__attribute__((constructor)) static void load_libraries(void)
 {
     const char *path = getenv("STAND_IN_PARSER");
 
+    driver = dlopen(DRIVER_PATH, RTLD_NOW);
+    assert(driver);
     parser = path ? dlopen(path, RTLD_NOW) : NULL;
     assert(parser || !path);
 }
@@ -71,8 +75,11 @@ CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
     const char *text = getenv("STAND_IN_VERSION");
+    int served = 0;
 
     *version = text ? (uint32_t)strtoul(text, NULL, 10) : CUPTI_API_VERSION;
+    ((__typeof__(cuDriverGetVersion) *)dlsym(driver, "cuDriverGetVersion"))(&served);
+    assert(served >= 13000 || *version < 130000);
     return parser ? REAL(cuptiGetVersion)(version) : CUPTI_SUCCESS;
 }
 
@@ -96,7 +103,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
         NAMED(cuEventQuery),
         NAMED(cuEventRecord),
         NAMED(cuEventSynchronize),
+        NAMED(cuGraphInstantiateWithFlags),
         NAMED(cuGraphLaunch),
+        NAMED(cuGraphNodeSetEnabled),
         NAMED(cuLaunchKernel),
         NAMED(cuLaunchKernelEx_ptsz),
         NAMED(cuMemCreate),
@@ -198,10 +207,20 @@ void stand_in_report(CUpti_CallbackDomain domain, CUpti_CallbackId id, const voi
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)
 {
-    (void)valueSize, (void)value;
-    if (attr == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER &&
-        client.kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL])
+    (void)valueSize;
+    if (attr != CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER)
+        return CUPTI_SUCCESS;
+    if (client.kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL])
         return CUPTI_ERROR_INVALID_OPERATION;
+    per_thread_buffers = *(const uint8_t *)value;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)
+{
+    assert(attr == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER);
+    *valueSize = sizeof(uint8_t);
+    *(uint8_t *)value = per_thread_buffers;
     return CUPTI_SUCCESS;
 }
 
@@ -310,8 +329,12 @@ static uint8_t *append(const void *record, size_t size)
     size_t max_records;
     uint8_t *place;
 
-    if (!client.kinds[kind] || !client.request || quirks.loses_records)
+    if (!client.kinds[kind] || !client.request)
         return NULL;
+    if (quirks.records_to_lose > 0) {
+        quirks.records_to_lose--;
+        return NULL;
+    }
     if (!open_buffer || open_buffer->used + stride > open_buffer->size) {
         if (open_buffer)
             give_back(open_buffer, false);
@@ -374,22 +397,30 @@ void gpu_hold(uint32_t stream)
     held[stream] = true;
 }
 
-void gpu_release(uint32_t stream)
+void gpu_finish(uint32_t stream, size_t count)
 {
     size_t kept = 0;
 
     pthread_mutex_lock(&lock);
-    held[stream] = false;
     for (const struct running *work = running; work < running + running_count; work++) {
-        if (work->stream != stream) {
+        if (work->stream != stream || count == 0) {
             running[kept++] = *work;
-        } else if (work->buffer) {
+            continue;
+        }
+        count--;
+        if (work->buffer) {
             stamp(work->times, work->start, now());
             work->buffer->unfinished--;
         }
     }
     running_count = kept;
     pthread_mutex_unlock(&lock);
+}
+
+void gpu_release(uint32_t stream)
+{
+    held[stream] = false;
+    gpu_finish(stream, SIZE_MAX);
 }
 
 uint64_t stand_in_flushes(void)

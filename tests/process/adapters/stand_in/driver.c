@@ -2,9 +2,9 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#include "stand_in.h"
+#include "driver.h"
 
-enum { DEVICE = 1, COPY_NS = 100 };
+enum { DEVICE = 1, COPY_NS = 100, MOST_NODES = 8192 };
 
 static _Atomic uint32_t last_correlation_id;
 static _Thread_local CUpti_CallbackData call;
@@ -28,6 +28,8 @@ uint32_t driver_enter(CUpti_CallbackId id, const void *parameters, const char *s
                                 .context = (CUcontext)&last_correlation_id,
                                 .contextUid = 1,
                                 .correlationId = ++last_correlation_id};
+    if (quirks.has_no_context)
+        call.context = NULL;
     stand_in_report(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
     return call.correlationId;
 }
@@ -84,9 +86,49 @@ void driver_launch(const char *symbol, uint32_t stream, uint64_t duration_ns)
     driver_leave(CUDA_SUCCESS);
 }
 
+static void report_graph(CUpti_CallbackId id, CUgraph graph, CUgraphNodeType type)
+{
+    CUpti_GraphData news = {.graph = graph, .nodeType = type};
+
+    stand_in_report(CUPTI_CB_DOMAIN_RESOURCE, id,
+                    &(CUpti_ResourceData){.resourceDescriptor = &news});
+}
+
+/* It also has a node that leaves no record, and had a copy that was taken out again. */
+static void make_graph(CUgraph graph, unsigned kernels)
+{
+    report_graph(CUPTI_CBID_RESOURCE_GRAPH_CREATED, graph, 0);
+    while (kernels--)
+        report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph, CU_GRAPH_NODE_TYPE_KERNEL);
+    report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph, CU_GRAPH_NODE_TYPE_EVENT_RECORD);
+    report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph, CU_GRAPH_NODE_TYPE_MEMCPY);
+    report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, graph, CU_GRAPH_NODE_TYPE_MEMCPY);
+}
+
+/* Instantiating makes a copy, and CUPTI reports its nodes as new ones. */
+static void build_graph(unsigned kernels)
+{
+    CUgraph graph = (CUgraph)0x3000000;
+    CUgraph copy = (CUgraph)0x4000000;
+    CUgraphExec executable = GRAPH_EXEC(kernels);
+    cuGraphInstantiateWithFlags_params parameters = {&executable, graph, 0};
+
+    make_graph(graph, kernels);
+    driver_enter(CALL_ID(cuGraphInstantiateWithFlags), &parameters, NULL);
+    make_graph(copy, kernels);
+    driver_leave(CUDA_SUCCESS);
+    report_graph(CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING, graph, 0);
+}
+
 void driver_launch_graph(const char *symbol, uint32_t stream, unsigned kernels)
 {
-    uint32_t correlation_id = ENTER(cuGraphLaunch, .hStream = STREAM(stream));
+    static bool is_built[MOST_NODES];
+
+    if (!is_built[kernels])
+        build_graph(kernels);
+    is_built[kernels] = true;
+
+    uint32_t correlation_id = ENTER(cuGraphLaunch, GRAPH_EXEC(kernels), STREAM(stream));
 
     while (kernels--)
         gpu_run_kernel(correlation_id, symbol, stream, 0);

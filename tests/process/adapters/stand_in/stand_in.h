@@ -6,8 +6,8 @@
  * it, unless the flush is forced. There is one subscriber, and one pair of buffer callbacks, which
  * a second client replaces without a word. Times are on the wall clock, or on a client's.
  *
- * $STAND_IN_VERSION is its version. With $STAND_IN_PARSER, that real CUPTI lays out and parses the
- * buffers, and names the callbacks.
+ * $STAND_IN_VERSION is its version; it crashes with a driver that is too old for it. With
+ * $STAND_IN_PARSER, that real CUPTI lays out and parses the buffers, and names the callbacks.
  */
 #ifndef TESTS_ADAPTERS_STAND_IN_H
 #define TESTS_ADAPTERS_STAND_IN_H
@@ -39,10 +39,12 @@ extern struct quirks {
     _Atomic int idle_flushes;      /* so many flushes bring nothing yet */
     _Atomic uint64_t flush_ns;     /* how long a flush takes */
     _Atomic size_t dropped;        /* records that found no room */
-    _Atomic bool loses_records;
-    _Atomic bool has_no_times; /* as when the device has no memory left for them */
+    _Atomic int records_to_lose;   /* so many are not made, without a word */
+    _Atomic bool has_no_context;   /* in callbacks */
+    _Atomic bool has_no_times;     /* as when the device has no memory left for them */
 } quirks;
 
+/* Those of the calling thread. */
 uint64_t stand_in_flushes(void);
 bool stand_in_has_subscriber(void);
 bool stand_in_was_given_a_clock(void);
@@ -59,27 +61,13 @@ void stand_in_run(const void *record, size_t size, size_t start_offset, uint32_t
 void gpu_hold(uint32_t stream);
 void gpu_release(uint32_t stream);
 
-/* Streams are numbered below 64, and 0 is the legacy stream. All work is on device 1. */
-#define STREAM(number) ((CUstream)(uintptr_t)((number) << 12))
-
-/* Loads $CUDA_INJECTION64_PATH and calls its entry point, as cuInit() does. */
-void driver_init(void);
-
-/* A driver call's two callbacks. The first returns the correlation id. */
-uint32_t driver_enter(CUpti_CallbackId id, const void *parameters, const char *symbol);
-void driver_leave(CUresult result);
+/* Ends the oldest `count` pieces of work on a stream, which stays held. */
+void gpu_finish(uint32_t stream, size_t count);
 
 #define CALL_ID(name) CUPTI_DRIVER_TRACE_CBID_##name
-#define ENTER(name, ...) driver_enter(CALL_ID(name), &(name##_params){__VA_ARGS__}, NULL)
-#define CALL(name, ...) (ENTER(name, __VA_ARGS__), driver_leave(CUDA_SUCCESS))
 
-void gpu_run_kernel(uint32_t correlation_id, const char *symbol, uint32_t stream,
-                    uint64_t duration_ns);
-void gpu_run_copy(uint32_t correlation_id, CUpti_ActivityMemcpyKind kind, uint32_t stream,
-                  uint64_t bytes);
-
-void driver_launch(const char *symbol, uint32_t stream, uint64_t duration_ns);
-void driver_launch_graph(const char *symbol, uint32_t stream, unsigned kernels);
-void driver_synchronize(void);
+/* Streams are numbered below 64, and 0 is the legacy stream. All work is on device 1. */
+#define STREAM(number) ((CUstream)(uintptr_t)((number) << 12))
+#define EVENT(number) ((CUevent)(uintptr_t)(0x1000000 + (number)))
 
 #endif

@@ -286,7 +286,44 @@ static void threads(void)
         pthread_join(workers[i], NULL);
 }
 
+static void dispatch_bare(VkCommandBuffer commands, VkPipeline kernel, uint32_t groups)
+{
+    gpu_bind(commands, kernel);
+    vkCmdDispatch(commands, groups, 1, 1);
+}
+
+/* Dispatch N has N groups. */
+static void few_barriers(void)
+{
+    VkPipeline kernel = gpu_kernel("work", 1, 0);
+    VkCommandBuffer commands = gpu_begin(0);
+    VkCommandBuffer secondary =
+        gpu_begin_again(gpu_commands(gpu.pool, VK_COMMAND_BUFFER_LEVEL_SECONDARY), 0);
+    VkMemoryBarrier2 barrier =
+        INFO(MEMORY_BARRIER_2, .srcStageMask = VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT,
+             .dstStageMask = VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT);
+    VkDependencyInfo second_kind =
+        INFO(DEPENDENCY_INFO, .memoryBarrierCount = 1, .pMemoryBarriers = &barrier);
+
+    gpu_dispatch(commands, kernel, 1);
+    dispatch_bare(commands, kernel, 2);
+    dispatch_bare(commands, kernel, 3);
+    /* It does not wait for dispatches. */
+    gpu_barrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, VK_PIPELINE_STAGE_TRANSFER_BIT, 0);
+    dispatch_bare(commands, kernel, 4);
+    vkCmdPipelineBarrier2(commands, &second_kind);
+    gpu_dispatch(commands, kernel, 5);
+    dispatch_bare(commands, kernel, 6);
+    gpu_dispatch(secondary, kernel, 7);
+    gpu_dispatch(secondary, kernel, 8);
+    MUST(vkEndCommandBuffer(secondary));
+    vkCmdExecuteCommands(commands, 1, &secondary);
+    gpu_dispatch(commands, kernel, 9);
+    scene_finish(commands);
+}
+
 const struct scene dispatch_scenes[] = {
+    {"few_barriers", few_barriers},
     {"resubmitted", resubmitted},
     {"indirect", indirect},
     {"simultaneous", simultaneous},

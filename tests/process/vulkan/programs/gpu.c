@@ -36,6 +36,7 @@ static void open_device(void)
 {
     const char *const instance_extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME};
     const char *const extensions[] = {VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME,
+                                      VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,
                                       VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME};
     const float priority = 1;
     VkApplicationInfo application = INFO(APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_3);
@@ -48,14 +49,15 @@ static void open_device(void)
         INFO(PHYSICAL_DEVICE_VULKAN_1_3_FEATURES, .pNext = &conditions, .synchronization2 = true,
              .dynamicRendering = true);
     VkPhysicalDeviceVulkan12Features features_12 =
-        INFO(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, .pNext = &features_13, .timelineSemaphore = true);
+        INFO(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, .pNext = &features_13, .timelineSemaphore = true,
+             .bufferDeviceAddress = true, .hostQueryReset = getenv("HOST_QUERY_RESET") != NULL);
     VkPhysicalDeviceFeatures features = {.pipelineStatisticsQuery = true,
                                          .textureCompressionBC = true};
     VkDeviceQueueCreateInfo queue =
         INFO(DEVICE_QUEUE_CREATE_INFO, .queueCount = 1, .pQueuePriorities = &priority);
     VkDeviceCreateInfo device =
         INFO(DEVICE_CREATE_INFO, .pNext = &features_12, .queueCreateInfoCount = 1,
-             .pQueueCreateInfos = &queue, .enabledExtensionCount = 2,
+             .pQueueCreateInfos = &queue, .enabledExtensionCount = 3,
              .ppEnabledExtensionNames = extensions, .pEnabledFeatures = &features);
     VkPhysicalDevice physical;
     uint32_t count = 1;
@@ -64,6 +66,32 @@ static void open_device(void)
     gpu_require(vkEnumeratePhysicalDevices(gpu.instance, &count, &physical) >= 0, "a device");
     MUST(vkCreateDevice(physical, &device, NULL, &gpu.device));
     vkGetDeviceQueue(gpu.device, 0, 0, &gpu.queue);
+}
+
+void gpu_give(VkBuffer buffer)
+{
+    VkDescriptorBufferInfo range = {buffer, 0, VK_WHOLE_SIZE};
+    VkWriteDescriptorSet write =
+        INFO(WRITE_DESCRIPTOR_SET, .dstSet = set, .descriptorCount = 1,
+             .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, .pBufferInfo = &range);
+
+    vkUpdateDescriptorSets(gpu.device, 1, &write, 0, NULL);
+}
+
+void gpu_give_by_template(VkBuffer buffer)
+{
+    const VkDescriptorBufferInfo ranges[] = {{0}, {buffer, 0, VK_WHOLE_SIZE}};
+    VkDescriptorUpdateTemplateEntry entry = {.descriptorCount = 1,
+                                             .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                             .offset = sizeof(*ranges)};
+    VkDescriptorUpdateTemplateCreateInfo info =
+        INFO(DESCRIPTOR_UPDATE_TEMPLATE_CREATE_INFO, .descriptorUpdateEntryCount = 1,
+             .pDescriptorUpdateEntries = &entry, .descriptorSetLayout = set_layout);
+    VkDescriptorUpdateTemplate pattern;
+
+    MUST(vkCreateDescriptorUpdateTemplate(gpu.device, &info, NULL, &pattern));
+    vkUpdateDescriptorSetWithTemplate(gpu.device, set, pattern, ranges);
+    vkDestroyDescriptorUpdateTemplate(gpu.device, pattern, NULL);
 }
 
 static void describe_sum(void)
@@ -79,17 +107,12 @@ static void describe_sum(void)
         INFO(DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1, .poolSizeCount = 1, .pPoolSizes = &size);
     VkDescriptorSetAllocateInfo allocation =
         INFO(DESCRIPTOR_SET_ALLOCATE_INFO, .descriptorSetCount = 1, .pSetLayouts = &set_layout);
-    VkDescriptorBufferInfo range = {gpu.sum.handle, 0, VK_WHOLE_SIZE};
-    VkWriteDescriptorSet write = INFO(WRITE_DESCRIPTOR_SET, .descriptorCount = 1,
-                                      .descriptorType = type, .pBufferInfo = &range);
 
     MUST(vkCreateDescriptorSetLayout(gpu.device, &set_info, NULL, &set_layout));
     MUST(vkCreatePipelineLayout(gpu.device, &layout_info, NULL, &layout));
     MUST(vkCreateDescriptorPool(gpu.device, &pool_info, NULL, &descriptors));
     allocation.descriptorPool = descriptors;
     MUST(vkAllocateDescriptorSets(gpu.device, &allocation, &set));
-    write.dstSet = set;
-    vkUpdateDescriptorSets(gpu.device, 1, &write, 0, NULL);
 }
 
 void gpu_open(void)
@@ -137,26 +160,36 @@ static void keep(VkBuffer buffer, VkImage image, VkDeviceMemory memory, VkPipeli
 
 static VkDeviceMemory allocate(VkDeviceSize bytes, uint32_t type)
 {
-    VkMemoryAllocateInfo info =
-        INFO(MEMORY_ALLOCATE_INFO, .allocationSize = bytes, .memoryTypeIndex = type);
+    VkMemoryAllocateFlagsInfo flags =
+        INFO(MEMORY_ALLOCATE_FLAGS_INFO, .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT);
+    VkMemoryAllocateInfo info = INFO(MEMORY_ALLOCATE_INFO, .pNext = &flags, .allocationSize = bytes,
+                                     .memoryTypeIndex = type);
     VkDeviceMemory memory;
 
     MUST(vkAllocateMemory(gpu.device, &info, NULL, &memory));
     return memory;
 }
 
-struct buffer gpu_buffer(VkDeviceSize bytes, VkBufferUsageFlags usage, uint32_t memory_type)
+struct buffer gpu_unmapped_buffer(VkDeviceSize bytes, VkBufferUsageFlags usage,
+                                  uint32_t memory_type)
 {
     VkBufferCreateInfo info = INFO(BUFFER_CREATE_INFO, .size = bytes, .usage = usage);
     VkMemoryRequirements needs;
-    struct buffer buffer;
+    struct buffer buffer = {0};
 
     MUST(vkCreateBuffer(gpu.device, &info, NULL, &buffer.handle));
     vkGetBufferMemoryRequirements(gpu.device, buffer.handle, &needs);
     buffer.memory = allocate(needs.size, memory_type);
     MUST(vkBindBufferMemory(gpu.device, buffer.handle, buffer.memory, 0));
-    MUST(vkMapMemory(gpu.device, buffer.memory, 0, bytes, 0, (void **)&buffer.words));
     keep(buffer.handle, VK_NULL_HANDLE, buffer.memory, VK_NULL_HANDLE);
+    return buffer;
+}
+
+struct buffer gpu_buffer(VkDeviceSize bytes, VkBufferUsageFlags usage, uint32_t memory_type)
+{
+    struct buffer buffer = gpu_unmapped_buffer(bytes, usage, memory_type);
+
+    MUST(vkMapMemory(gpu.device, buffer.memory, 0, bytes, 0, (void **)&buffer.words));
     return buffer;
 }
 

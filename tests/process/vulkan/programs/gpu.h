@@ -46,7 +46,13 @@ void gpu_open(void);
 void gpu_close(void);
 
 struct buffer gpu_buffer(VkDeviceSize bytes, VkBufferUsageFlags usage, uint32_t memory_type);
+struct buffer gpu_unmapped_buffer(VkDeviceSize bytes, VkBufferUsageFlags usage,
+                                  uint32_t memory_type);
 VkImage gpu_image(VkFormat format, VkExtent3D extent, uint32_t layers, VkImageUsageFlags usage);
+
+/* The buffer to which kernels add from now on. */
+void gpu_give(VkBuffer buffer);
+void gpu_give_by_template(VkBuffer buffer);
 
 /* count.comp with these constants. `name` may be NULL. */
 VkPipeline gpu_kernel(const char *name, uint32_t step, uint32_t rounds);

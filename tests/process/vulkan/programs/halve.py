@@ -1,4 +1,7 @@
-"""A wgpu program that knows nothing of libtelemetry. --release leaves wgpu's flags alone."""
+"""A wgpu program that knows nothing of libtelemetry.
+
+--release leaves wgpu's flags alone. --mapped reads the result through a mapping.
+"""
 
 import array
 import sys
@@ -18,9 +21,12 @@ SHADER = """
 """
 
 set_instance_extras(backends=["Vulkan"], flags=["Default" if "--release" in sys.argv else "Debug"])
-device = wgpu.gpu.request_adapter_sync().request_device_sync()
+mapped = "--mapped" in sys.argv
+device = wgpu.gpu.request_adapter_sync().request_device_sync(
+    required_features=["mappable-primary-buffers"] * mapped)
 module = device.create_shader_module(code=SHADER)
-values = device.create_buffer(size=4 * COUNT, usage="STORAGE|COPY_SRC|COPY_DST")
+values = device.create_buffer(size=4 * COUNT,
+                              usage="STORAGE|COPY_SRC|COPY_DST" + "|MAP_READ" * mapped)
 device.queue.write_buffer(values, 0, array.array("f", [0]) * COUNT)
 
 kernels = []
@@ -41,4 +47,9 @@ for step in range(STEPS):
     forward.end()
     device.queue.submit([encoder.finish()])
 
-print(f"{device.queue.read_buffer(values).cast('f')[-1]:.4f}")
+if mapped:
+    values.map_sync("READ")
+    result = values.read_mapped()
+else:
+    result = device.queue.read_buffer(values)
+print(f"{result.cast('f')[-1]:.4f}")

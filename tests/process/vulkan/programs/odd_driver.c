@@ -1,8 +1,10 @@
 /*
  * A layer for one device, below ours, that makes lavapipe behave as a GPU's driver may. ODD is one
- * of no_timestamps, narrow_clock, discrete, no_queries, refuse, lose_at_submit, lose_at_wait,
- * count_waits, which prints how many waiting calls reached the driver, or newer, which prints how
- * many timestamps did. It also offers some calls that lavapipe lacks, and does little for them.
+ * of gpu, integrated, no_timestamps, narrow_clock, transfers_only, discrete, no_window (in which no
+ * device-local memory can be mapped), no_queries, refuse, lose_at_submit, lose_at_wait,
+ * count_dispatches, which prints a line for each, count_waits, which prints how many waiting calls
+ * reached the driver, or newer, which prints how many timestamps did. It also offers some calls
+ * that lavapipe lacks, and does little for them.
  */
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -72,6 +74,7 @@ static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo
 
 static PFN_vkGetPhysicalDeviceQueueFamilyProperties next_families;
 static PFN_vkGetPhysicalDeviceProperties next_properties;
+static PFN_vkGetPhysicalDeviceProperties2 next_properties2;
 static PFN_vkGetPhysicalDeviceMemoryProperties next_memory;
 
 static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t *count,
@@ -82,23 +85,35 @@ static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, ui
         families->timestampValidBits = 0;
     if (families && is("narrow_clock"))
         families->timestampValidBits = 36;
+    if (families && is("transfers_only"))
+        families->queueFlags = VK_QUEUE_TRANSFER_BIT;
 }
 
 static void GetPhysicalDeviceProperties(VkPhysicalDevice physical,
                                         VkPhysicalDeviceProperties *properties)
 {
     next_properties(physical, properties);
-    properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+    properties->deviceType = is("integrated") ? VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU
+                                              : VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
     if (is("narrow_clock"))
         properties->limits.timestampPeriod = 0.125F;
+}
+
+static void GetPhysicalDeviceProperties2(VkPhysicalDevice physical,
+                                         VkPhysicalDeviceProperties2 *properties)
+{
+    next_properties2(physical, properties);
+    GetPhysicalDeviceProperties(physical, &properties->properties);
 }
 
 static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice physical,
                                               VkPhysicalDeviceMemoryProperties *memory)
 {
     next_memory(physical, memory);
-    if (!is("discrete"))
+    if (!is("discrete") && !is("no_window"))
         return;
+    if (is("no_window"))
+        memory->memoryTypes[0].propertyFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
     memory->memoryTypeCount = 3;
     memory->memoryTypes[1] = (VkMemoryType){
         VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, 0};
@@ -112,6 +127,31 @@ static VkResult AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo *info
 
     real.memoryTypeIndex = 0;
     return NEXT(vkAllocateMemory)(handle, &real, allocator, made);
+}
+
+static void GetBufferMemoryRequirements(VkDevice handle, VkBuffer buffer,
+                                        VkMemoryRequirements *needs)
+{
+    NEXT(vkGetBufferMemoryRequirements)(handle, buffer, needs);
+    if (is("no_window"))
+        needs->memoryTypeBits = 7;
+}
+
+static void CmdResetQueryPool(VkCommandBuffer commands, VkQueryPool pool, uint32_t first,
+                              uint32_t count)
+{
+    if (is("transfers_only"))
+        abort();
+    NEXT(vkCmdResetQueryPool)(commands, pool, first, count);
+}
+
+static void CmdCopyQueryPoolResults(VkCommandBuffer commands, VkQueryPool pool, uint32_t first,
+                                    uint32_t count, VkBuffer buffer, VkDeviceSize offset,
+                                    VkDeviceSize stride, VkQueryResultFlags flags)
+{
+    if (is("transfers_only"))
+        abort();
+    NEXT(vkCmdCopyQueryPoolResults)(commands, pool, first, count, buffer, offset, stride, flags);
 }
 
 static VkResult CreateQueryPool(VkDevice handle, const VkQueryPoolCreateInfo *info,
@@ -173,6 +213,13 @@ static void CmdWriteTimestamp(VkCommandBuffer commands, VkPipelineStageFlagBits 
     NEXT(vkCmdWriteTimestamp)(commands, stage, pool, query);
 }
 
+static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
+{
+    if (is("count_dispatches"))
+        puts("dispatch");
+    NEXT(vkCmdDispatch)(commands, x, y, z);
+}
+
 static void DestroyDevice(VkDevice handle, const VkAllocationCallbacks *allocator)
 {
     if (is("count_waits"))
@@ -221,6 +268,9 @@ static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice handle, const char *name)
 
     HOOK(GetDeviceProcAddr);
     HOOK(AllocateMemory);
+    HOOK(GetBufferMemoryRequirements);
+    HOOK(CmdResetQueryPool);
+    HOOK(CmdCopyQueryPoolResults);
     HOOK(CreateQueryPool);
     HOOK(QueueSubmit);
     HOOK(QueueWaitIdle);
@@ -228,6 +278,7 @@ static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice handle, const char *name)
     HOOK(WaitForFences);
     HOOK(GetQueryPoolResults);
     HOOK(CmdWriteTimestamp);
+    HOOK(CmdDispatch);
     HOOK(DestroyDevice);
     HOOK(CreateShadersEXT);
     HOOK(SetDebugUtilsObjectNameEXT);
@@ -249,10 +300,12 @@ static PFN_vkVoidFunction GetInstanceProcAddr(VkInstance handle, const char *nam
     if (!next_families && instance) {
         next_families = NEXT_OF_INSTANCE(vkGetPhysicalDeviceQueueFamilyProperties);
         next_properties = NEXT_OF_INSTANCE(vkGetPhysicalDeviceProperties);
+        next_properties2 = NEXT_OF_INSTANCE(vkGetPhysicalDeviceProperties2);
         next_memory = NEXT_OF_INSTANCE(vkGetPhysicalDeviceMemoryProperties);
     }
     HOOK(GetPhysicalDeviceQueueFamilyProperties);
     HOOK(GetPhysicalDeviceProperties);
+    HOOK(GetPhysicalDeviceProperties2);
     HOOK(GetPhysicalDeviceMemoryProperties);
     return next_instance(handle, name);
 }

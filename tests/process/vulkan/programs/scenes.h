@@ -10,7 +10,8 @@ struct scene {
 };
 
 /* Each ends with an empty scene. */
-extern const struct scene dispatch_scenes[], copy_scenes[], wait_scenes[], newer_scenes[];
+extern const struct scene dispatch_scenes[], copy_scenes[], mapping_scenes[], wait_scenes[],
+    newer_scenes[];
 
 /* Prints the process's id, and waits for a line of input. */
 void scene_pause(void);

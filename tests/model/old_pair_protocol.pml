@@ -1,4 +1,4 @@
-/* shm/pair.h, in the places 0 to SLOTS. The ring's head is one too. */
+/* A pair of formats 1 and 2, in the places 0 to SLOTS. Their rings' heads are such pairs too. */
 #define SLOTS 4
 #define COUNT SLOTS
 #define TOTAL(count) ((count) % SLOTS)

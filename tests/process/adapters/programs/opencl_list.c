@@ -21,5 +21,13 @@ const struct scene scenes[] = {
     {"memory", play_memory},
     {"parent", play_parent},
     {"short-lived-kernels", play_short_lived_kernels},
+    {"awaited-forwards", play_awaited_forwards},
+    {"awaited-backwards", play_awaited_backwards},
+    {"awaited-in-a-chain", play_awaited_in_a_chain},
+    {"awaited-by-reading", play_awaited_by_reading},
+    {"covered", play_covered},
+    {"host-pointer", play_host_pointer},
+    {"fine-svm", play_fine_svm},
+    {"system-svm", play_system_svm},
     {NULL, NULL},
 };

@@ -1,0 +1,1 @@
+pytest_tests += {'circles': {'path': meson.current_source_dir()}}

@@ -1,0 +1,1 @@
+pytest_tests += {'mirrors': {'path': meson.current_source_dir()}}

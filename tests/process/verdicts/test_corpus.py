@@ -1,0 +1,82 @@
+"""Real jobs, healthy and not, side by side under one `telem serve`. `-s` prints the rates."""
+
+import collections
+import json
+import os
+import random
+import re
+import time
+
+import jobs
+import pytest
+from corpus import LIMIT, is_right, start
+from serve.serving import Server
+
+SOAK = os.environ.get("TELEM_SOAK") == "1"
+SEEDS = random.sample(range(1 << 30), 10) if SOAK else [1]
+# In this time, every healthy job meets its longest span twice.
+WATCHED_SECONDS = 6 * jobs.LIMIT
+
+
+def is_false_alarm(verdict):
+    said = verdict["sentence"].removeprefix(verdict["job"])
+    return verdict["finding"] in ("stalled", "failed") or re.search(
+        r"stalled|died|slow|a thread of|a task of|writer|listener", said)
+
+
+def look(server):
+    answer = server.json("/api/processes")
+    started = {process["job"] for process in answer["processes"]}
+    return started, {one["job"].removeprefix("job:"): one for one in answer["verdicts"]}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_healthy_job_raises_an_alarm(spawn, seed):
+    assert len(jobs.HEALTHY) >= 12
+    server = Server(spawn, LIMIT)
+    children = [start(spawn, kind, seed) for kind in jobs.HEALTHY]
+    alarms, findings = {}, collections.defaultdict(set)
+    looks, end, deadline = 0, None, time.monotonic() + 120
+    while not end or time.monotonic() < end:
+        started, verdicts = look(server)
+        assert time.monotonic() < deadline, f"{set(jobs.HEALTHY) - started} did not start"
+        if not end and started == set(jobs.HEALTHY):
+            end = time.monotonic() + WATCHED_SECONDS
+        for kind, verdict in verdicts.items():
+            findings[kind].add(verdict["finding"])
+            if is_false_alarm(verdict):
+                alarms[kind] = verdict["sentence"]
+        looks += len(started)
+        time.sleep(0.25)
+    server.stop()
+    print(f"{len(alarms)} of {len(children)} healthy jobs raised an alarm, in {looks} looks")
+    assert alarms == {}
+    assert not any(child.poll() for child in children)
+    assert "stands" in findings["checkpoint_on_rank_0"] and "idle" in findings["idle_server"]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_each_fault_is_named(spawn, telem, tmp_path, seed):
+    assert len(jobs.FAULTS) >= 12
+    server = Server(spawn, LIMIT)
+    for kind in jobs.FAULTS:
+        start(spawn, kind, seed)
+    deadline = time.monotonic() + 60
+    wrong = dict.fromkeys(jobs.FAULTS)
+    while wrong and time.monotonic() < deadline:
+        time.sleep(0.25)
+        verdicts = look(server)[1]
+        wrong = {kind: verdicts.get(kind, {}).get("sentence") for kind in jobs.FAULTS
+                 if kind not in verdicts or not is_right(verdicts[kind], kind, seed)}
+    server.stop()
+    print(f"{len(jobs.FAULTS) - len(wrong)} of {len(jobs.FAULTS)} faults were named")
+    assert not wrong, "\n".join(map(str, wrong.items()))
+
+    for kind, (_, finding, sentence) in jobs.FAULTS.items():
+        if finding == "advances":
+            continue
+        telem("save", f"job:{kind}", "-o", tmp_path / "copy")
+        report = json.loads(telem("report", tmp_path / "copy", "--json", LIMIT).stdout)
+        (verdict,) = report["verdicts"]
+        assert is_right(verdict, kind, seed), verdict["sentence"]
+        assert report["stall"] == (verdict if sentence.startswith("stalled") else None)
