@@ -8,6 +8,7 @@ import argparse
 import functools
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from gpu_runs import Failed, Skipped, Tree, expect, output_of
 HERE = Path(__file__).resolve().parent
 ADD = "void add<int>(int*, int)"
 STEP_GOAL = 1.005
+TRAINING_STEPS = 20  # as in gpu_training.py
 
 
 class Missed(Failed):
@@ -118,6 +120,39 @@ class Checks:
         expect("timed launches", during.launches + after.launches, 3)
         return "held back, and said so" if held else "nothing held back"
 
+    def pipeline(self) -> str:
+        with self.tree.running(self.work, "pipeline") as program:
+            program.pid = int(program.line())
+            program.eventually(lambda now: now.launches > 0)
+            during, after = program.snapshot("--reset"), program.window()
+        late = 10_000 - during.launches
+        expect("incomplete", (during.incomplete, after.incomplete),
+               (["records_late"] * bool(late), []))
+        expect("timed launches", during.launches + after.launches, 10_001)
+        expect("launches arrive while work is always queued", during.launches > 0, True)
+        return f"{late:,} of 10,000 launches were late, and none lost"
+
+    def lost_records(self) -> str:
+        with self.tree.running("env", f"TELEM_CUPTI={self.cupti}", self.work,
+                               "lost_records") as program:
+            whole = program.window()
+            expect("before the loss", (whole.kernels, whole.incomplete), ({"in_graph": 100}, []))
+            program.resume()
+            program.line()
+            seen = program.eventually(lambda now: "records_late" not in now.incomplete)
+        lacks = {"lost_launches": seen.launches < 100,
+                 "lost_transfers": seen.total("upload_bytes") == 0}
+        if not any(lacks.values()):
+            raise Skipped("this CUPTI made its records although it was told to stop")
+        expect("incomplete", seen.incomplete, [cause for cause in lacks if lacks[cause]])
+        return f"incomplete by {' and '.join(seen.incomplete)}"
+
+    def soak(self) -> str:
+        with self.tree.running("env", f"TELEM_CUPTI={self.cupti}", self.work, "soak") as program:
+            seen = program.window()
+        expect("timed launches", (seen.kernels, seen.incomplete), ({"in_graph": 2_000_000}, []))
+        return "2 million graph kernels, all timed, with device buffers for 400,000"
+
     def hang(self) -> str:
         with self.tree.running(self.work, "hang") as program:
             expect("timed launches", program.window().kernels, {ADD: 1})
@@ -130,7 +165,7 @@ class Checks:
         return "names the kernel, and the open wait"
 
     def crash(self) -> str:
-        seen = self.tree.killed(self.work, "crash")
+        seen = self.tree.ended("cuda", self.work, "crash", status=128 + signal.SIGKILL)
         expect("after SIGKILL", (seen.kernels, seen.incomplete), ({ADD: 5}, []))
         return "has the 5 launches that it waited for"
 
@@ -178,6 +213,23 @@ class Checks:
             expect("launches afterwards", (seen.launches, seen.incomplete), (kernels, []))
         return f"both see {kernels} launches; the profiler works, and the adapter comes back"
 
+    def backward_thread(self) -> str:
+        seen = self.tree.ended("cuda,torch", *self.training, "backward")
+        same, own = [sum(row["count"] for kernel in seen.json["kernels"]
+                         for row in kernel["by_span"] if row["path"] == [label, "torch.backward"])
+                     for label in ("same thread", "own thread")]
+        expect("the backward pass launches kernels", same > 0, True)
+        expect("its launches inside the caller's spans", (own, seen.incomplete), (same, []))
+        return f"{own} launches lie in the caller's spans, as they do on the caller's thread"
+
+    def item_line(self) -> str:
+        seen = self.tree.ended("cuda,python", *self.training, "item")
+        source = (HERE / "gpu_training.py").read_text().splitlines()
+        site = f"gpu_training.py:{1 + source.index('        loss.item()')}"
+        expect("bytes read back there", seen.at_site("download_bytes", site), 4 * TRAINING_STEPS)
+        expect("a wait there in each step", seen.at_site("sync", site) >= TRAINING_STEPS, True)
+        return f"{TRAINING_STEPS} readbacks of 4 bytes, and their waits, at {site}"
+
     def training_cost(self) -> str:
         bare, ours = self.medians([*self.training, "time"])
         text = (f"bare {bare / 1e6:.3f} ms, adapter {ours / 1e6:.3f} ms: {ours / bare - 1:+.2%}, "
@@ -189,10 +241,14 @@ class Checks:
     def rows(self) -> dict[str, Callable[[], str]]:
         return {"adapter": self.gpu, "known counts": self.counts, "hidden waits": self.hidden_waits,
                 "live memory": self.memory, "a window for each iteration": self.iterations,
-                "a kernel on another stream": self.two_streams, "a hang": self.hang,
+                "a kernel on another stream": self.two_streams, "pipelined steps": self.pipeline,
+                "lost records": self.lost_records, "a soak of graphs": self.soak,
+                "a hang": self.hang,
                 "a crash": self.crash, "cost of a launch": lambda: self.cost("launches"),
                 "cost of a launch and a wait": lambda: self.cost("waits"),
                 "PyTorch: against its profiler": self.training_counts,
+                "PyTorch: the backward thread": self.backward_thread,
+                "PyTorch: the line of an .item()": self.item_line,
                 "PyTorch: cost of a step": self.training_cost}
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import signal
 import subprocess
 import tempfile
 import threading
@@ -51,13 +50,20 @@ class Figures:
         self.incomplete: list[str] = self.json["incomplete"]
         self.kernels = {kernel["name"]: kernel["timed_count"] for kernel in self.json["kernels"]
                         if kernel["count"]}
-        self.launches = sum(self.kernels.values())
+        self.launches: int = sum(self.kernels.values())
 
     def total(self, name: str) -> int:
         """A counter's or gauge's value, or a timer's count, over all labels."""
         return int(sum(metric["count" if kind == "timers" else "value"]
                        for kind in ("counters", "gauges", "timers") for metric in self.json[kind]
                        if metric["name"] == name))
+
+    def at_site(self, name: str, site: str) -> int:
+        """The same, of one line of Python."""
+        return int(sum(row["count" if kind == "timers" else "value"]
+                       for kind in ("counters", "timers") for metric in self.json[kind]
+                       for row in metric.get("by_site", [])
+                       if (metric["name"], row["site"]) == (name, site)))
 
 
 @dataclass
@@ -124,8 +130,8 @@ class Tree:
                 watchdog.cancel()
                 child.kill()
 
-    def killed(self, *command: object) -> Figures:
+    def ended(self, adapters: str, *command: object, status: int = 0) -> Figures:
         with tempfile.TemporaryDirectory() as folder:
-            output_of([self.telem, "run", "--adapters", "cuda", "-o", f"{folder}/figures", "--",
-                       *command], status=128 + signal.SIGKILL)
+            output_of([self.telem, "run", "--adapters", adapters, "-o", f"{folder}/figures", "--",
+                       *command], status=status)
             return Figures(Path(folder, "figures").read_text())

@@ -1,4 +1,4 @@
-"""A small training loop for gpu_check.py: gpu_training.py time|count|profile."""
+"""A small training loop for gpu_check.py: gpu_training.py time|count|profile|backward|item."""
 
 import importlib
 import os
@@ -52,7 +52,12 @@ if sys.argv[1] == "time":
     print(statistics.median(train(200)))
 elif sys.argv[1] == "profile":
     print(profiled_kernels())
-else:
+elif sys.argv[1] == "backward":
+    for label, has_thread in ("same thread", False), ("own thread", True):
+        with torch.profiler.record_function(label), \
+                torch.autograd.set_multithreading_enabled(has_thread):
+            train(STEPS)
+elif sys.argv[1] == "count":
     pause()
     train(STEPS)
     pause()

@@ -1,4 +1,5 @@
 // Known work on a real GPU, for gpu_check.py: gpu_work SCENE. Exits with 77 where there is none.
+// Some scenes need $TELEM_CUPTI, the CUPTI that the adapter uses.
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -8,14 +9,17 @@
 #include <vector>
 
 #include <cuda.h>
+#include <cupti.h>
 #include <dlfcn.h>
 #include <unistd.h>
 
 #define OK(call) check(call, #call)
 #define DRIVER(name) ((decltype(name) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
+#define CUPTI(name) ((decltype(name) *)dlsym(dlopen(getenv("TELEM_CUPTI"), RTLD_NOW), #name))
 
 static const size_t bytes = 1024 * sizeof(int);
 static int *cells;
+static decltype(cuptiActivityDisable) *disable_unnoticed;
 
 static void check(int error, const char *call)
 {
@@ -74,11 +78,29 @@ static volatile int *start_spinning(cudaStream_t stream)
     return stop;
 }
 
+// Kernels, and a memset. It is instantiated twice, which must not double the nodes that are
+// counted.
+static cudaGraphExec_t new_graph(cudaStream_t stream, int kernels)
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t replay;
+    int *scratch;
+
+    OK(cudaMalloc(&scratch, bytes));
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    while (kernels--)
+        in_graph<<<8, 128, 0, stream>>>(cells);
+    OK(cudaMemsetAsync(scratch, 0, bytes, stream));
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&replay, graph, 0));
+    OK(cudaGraphInstantiate(&replay, graph, 0));
+    return replay;
+}
+
 static void counts()
 {
     std::vector<int> host(1024);
     cudaStream_t stream = new_stream();
-    cudaGraph_t graph;
     cudaGraphExec_t replay;
     int *second;
 
@@ -87,11 +109,7 @@ static void counts()
     launch(100);
     OK(cudaDeviceSynchronize());
 
-    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    for (int node = 0; node < 3; node++)
-        in_graph<<<8, 128, 0, stream>>>(cells);
-    OK(cudaStreamEndCapture(stream, &graph));
-    OK(cudaGraphInstantiate(&replay, graph, 0));
+    replay = new_graph(stream, 3);
     for (int turn = 0; turn < 10; turn++)
         OK(cudaGraphLaunch(replay, stream));
     OK(cudaStreamSynchronize(stream));
@@ -173,6 +191,76 @@ static void two_streams()
     pause_scene();
 }
 
+// Each step is submitted before the last one is waited for. The final one never ends by itself.
+static void pipeline()
+{
+    cudaStream_t stream = new_stream();
+    cudaEvent_t ends[2];
+    volatile int *stop;
+
+    for (cudaEvent_t &end : ends)
+        OK(cudaEventCreateWithFlags(&end, cudaEventDisableTiming));
+    for (int step = 0; step < 2000; step++) {
+        launch(5, stream);
+        OK(cudaEventRecord(ends[step % 2], stream));
+        if (step > 0)
+            OK(cudaEventSynchronize(ends[(step - 1) % 2]));
+    }
+    stop = start_spinning(stream);
+    OK(cudaEventSynchronize(ends[1]));
+    pause_scene();
+    *stop = 1;
+    OK(cudaDeviceSynchronize());
+    pause_scene();
+}
+
+// Tracing is switched off behind the adapter's back, before a graph launch and an upload.
+static void lost_records()
+{
+    std::vector<int> host(1024);
+    cudaStream_t stream = new_stream();
+    cudaGraphExec_t replay = new_graph(stream, 100);
+
+    OK(cudaGraphLaunch(replay, stream));
+    OK(cudaDeviceSynchronize());
+    pause_scene();
+    OK(disable_unnoticed(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    OK(disable_unnoticed(CUPTI_ACTIVITY_KIND_MEMCPY));
+    OK(cudaGraphLaunch(replay, stream));
+    OK(cudaMemcpy(cells, host.data(), bytes, cudaMemcpyHostToDevice));
+    OK(cudaDeviceSynchronize());
+    pause_scene();
+}
+
+static void soak()
+{
+    cudaStream_t stream = new_stream();
+    cudaGraphExec_t replay = new_graph(stream, 1000);
+
+    for (int turn = 1; turn <= 2000; turn++) {
+        OK(cudaGraphLaunch(replay, stream));
+        if (turn % 10 == 0)
+            OK(cudaStreamSynchronize(stream));
+    }
+    OK(cudaDeviceSynchronize());
+    pause_scene();
+}
+
+// Before CUDA starts, and with it the adapter.
+static void prepare_cupti(const std::string &scene)
+{
+    // Each buffer holds the times of 100,000 kernels. If CUPTI fails to reuse them, the soak
+    // loses its times after 400,000, as it would after 25 million with the default of 250.
+    size_t buffers = 4;
+    size_t size = sizeof(buffers);
+
+    if (scene == "soak")
+        OK(CUPTI(cuptiActivitySetAttribute)(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, &size,
+                                            &buffers));
+    if (scene == "lost_records")
+        disable_unnoticed = CUPTI(cuptiActivityDisable);
+}
+
 static void hang()
 {
     launch(1);
@@ -213,19 +301,25 @@ int main(int argc, char **argv)
         {"memory", memory},
         {"iterations", iterations},
         {"two_streams", two_streams},
+        {"pipeline", pipeline},
+        {"lost_records", lost_records},
+        {"soak", soak},
         {"hang", hang},
         {"crash", crash},
         {"launches", [] { time_launches(20, 5000); }},
         {"waits", [] { time_launches(10000, 1); }},
     };
     int devices = 0;
+
+    OK(argc != 2 || !scenes.count(argv[1]));
+    prepare_cupti(argv[1]);
+
     cudaError_t error = cudaGetDeviceCount(&devices);
 
     if (error != cudaSuccess || devices == 0) {
         std::printf("there is no GPU to use: %s\n", cudaGetErrorString(error));
         return 77;
     }
-    OK(argc != 2 || !scenes.count(argv[1]));
     OK(cudaMalloc(&cells, bytes));
     scenes.at(argv[1])();
     OK(cudaGetLastError());

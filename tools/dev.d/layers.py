@@ -1,27 +1,28 @@
 """Names each include that points the wrong way, in the C files named on stdin."""
 
-import os
-import re
 import sys
 from pathlib import Path
 from typing import Optional
 
+from includes import PUBLIC, headers_of
+
+PLUMBING = "libtelemetry/plumbing"
 # A folder of tools/telem includes only itself and the rows above it.
 TELEM_ROWS = [
     ["base"], ["model"], ["text"], ["cli"],
     ["snapshot", "prometheus", "trace", "report", "gate", "job"],
     ["top", "web", "watch"], ["commands"],
 ]
-PUBLIC = "libtelemetry/include"
-INCLUDE_ROOTS = [PUBLIC, "tools/telem", "tools/adapters", "libtelemetry", "."]
 
 
 def make_layers() -> dict[str, set[str]]:
     """Each layer's folder, and the other layers that it may include."""
     layers: dict[str, set[str]] = {
-        "shm": set(), PUBLIC: set(), "libtelemetry/record": {"shm", PUBLIC},
-        "libtelemetry/read": {"shm", PUBLIC}, "tools/adapters": {PUBLIC}, "tools/python": {PUBLIC}}
-    above = {PUBLIC}
+        PUBLIC: set(), PLUMBING: {PUBLIC}, "shm": {PLUMBING},
+        "libtelemetry/record": {"shm", PLUMBING, PUBLIC},
+        "libtelemetry/read": {"shm", PLUMBING, PUBLIC},
+        "tools/adapters": {PLUMBING, PUBLIC}, "tools/python": {PUBLIC}}
+    above = {PLUMBING, PUBLIC}
     for row in TELEM_ROWS:
         folders = [f"tools/telem/{name}" for name in row]
         layers.update({folder: set(above) for folder in folders})
@@ -41,14 +42,9 @@ def findings(source: Path) -> list[str]:
     if own is None:
         is_product = source.parts[0] in ("shm", "libtelemetry") or source.parts[1] == "telem"
         return [f"{source}: its folder is no layer; add it to {__file__}"] * is_product
-    found = []
-    for name in re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', source.read_text(), re.M):
-        roots = [str(source.parent), *INCLUDE_ROOTS]
-        places = (Path(os.path.normpath(Path(root, name))) for root in roots)
-        header = next((place for place in places if place.is_file()), None)
-        if header and layer_of(header) not in {own, *LAYERS[own]}:
-            found.append(f"{source}: includes {header}, which {own} may not")
-    return found
+    allowed = {own, *LAYERS[own]}
+    return [f"{source}: includes {header}, which {own} may not"
+            for header in headers_of(source) if layer_of(header) not in allowed]
 
 
 problems = [line for name in sys.stdin.read().splitlines() for line in findings(Path(name))]

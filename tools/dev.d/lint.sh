@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # tools/dev lint: one function for each check. All of them run, and any finding fails the command.
 
-LINT_CHECKS=(format layers tidy shell python js rust)
+LINT_CHECKS=(format layers circles tidy bench shell python js rust)
 
 # sources FIND-TEST...: the project's files, with or without git.
 sources() {
@@ -18,10 +18,21 @@ lint_layers() {
     sources -name '*.[ch]' | "$PYTHON" -B tools/dev.d/layers.py
 }
 
+lint_circles() {
+    sources -name '*.[ch]' | "$PYTHON" -B tools/dev.d/circles.py
+}
+
 lint_tidy() {
     want_cuda_headers
     configure build-lint -Dtests=enabled -Dbench=enabled || return
     sources -name '*.c' | "$PYTHON" -B tools/dev.d/tidy.py build-lint
+}
+
+# No test builds the benchmarks, and clang-tidy does not read those in C++.
+lint_bench() {
+    want_cuda_headers
+    configure build-lint -Dtests=enabled -Dbench=enabled || return
+    sources -path './tests/bench/*.cpp' | sed 's|.*|../&^|' | xargs ninja --quiet -C build-lint
 }
 
 lint_shell() {

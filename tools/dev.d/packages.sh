@@ -1,17 +1,19 @@
 # shellcheck shell=bash disable=SC2034
 # What each command of tools/dev needs, and how it gets there.
 
-BUILD_PACKAGES=(gcc g++ libc6-dev meson ninja-build pkgconf liburcu-dev libjson-c-dev libncurses-dev
-    libmicrohttpd-dev libvulkan-dev opencl-c-headers python3-dev)
-TEST_PACKAGES=(libcriterion-dev git procps python3-pytest python3-scipy python3-selenium
-    python3-venv)
+# Without dpkg-dev, Meson installs into lib64, where Debian does not look.
+BUILD_PACKAGES=(gcc g++ libc6-dev dpkg-dev meson ninja-build pkgconf liburcu-dev libyajl-dev
+    libncurses-dev libmicrohttpd-dev libvulkan-dev opencl-c-headers python3-dev)
+TEST_PACKAGES=(libcriterion-dev git procps python3-pytest strace time tmux)
 # Outside programs that tests work with. A test whose peer is missing is skipped.
-TEST_PEERS=(abigail-tools chromium chromium-driver chromium-sandbox clang clblast-tests clpeak cmake
+TEST_PEERS=(python3-scipy python3-selenium python3-venv
+    abigail-tools chromium chromium-driver chromium-sandbox clang clblast-tests clpeak cmake
     cmark-gfm curl ffmpeg gcc-aarch64-linux-gnu groff-base jq libc6-dev-arm64-cross libclang-rt-14-dev
-    locales make ocl-icd-opencl-dev pocl-opencl-icd qemu-user spin strace tmux valgrind
+    locales make ocl-icd-opencl-dev pocl-opencl-icd qemu-user spin valgrind
     glslang-tools mesa-vulkan-drivers vulkan-validationlayers librust-tracing-dev
     librust-tracing-subscriber-dev hyperfine libbenchmark-dev man-db python3-cloudpickle
-    python3-pytest-benchmark python3-pytest-xdist)
+    python3-pytest-benchmark python3-pytest-xdist librust-tokio-dev gunicorn python3-uvloop
+    python3-pyopencl python3-anyio python3-greenlet)
 BENCH_PACKAGES=(libpcp-mmv1-dev libpcp3-dev prometheus-cpp-dev zlib1g-dev libcurl4-openssl-dev
     libcivetweb-dev liblttng-ust-dev liblttng-ctl0 libkmod2 libpopt0 libxml2 ocl-icd-opencl-dev
     pocl-opencl-icd clpeak time glslang-tools mesa-vulkan-drivers librust-tracing-dev
@@ -23,7 +25,7 @@ PYTHON=/usr/bin/python3
 [[ -x $PYTHON ]] || PYTHON=python3
 NODE_DIR=tools/dev.d
 PEERS_DIR=${PEERS_DIR:-$PWD/build-peers}
-PATH=$PATH:$PEERS_DIR/usr/bin
+PATH=$PATH:$PEERS_DIR/usr/bin:$PEERS_DIR/usr/sbin
 toolkit_options=()
 lists_are_fresh=
 
@@ -110,10 +112,51 @@ want_wgpu() {
     export TEST_WGPU_PYTHON=$PEERS_DIR/wgpu/bin/python
 }
 
+want_free_threaded_python() {
+    from_conda "$PEERS_DIR/free-threaded" 'python=3.13.*=*cp313t' || return
+    export TEST_FREE_THREADED_PYTHON=$PEERS_DIR/free-threaded/bin/python
+}
+
+# With Debian's 3.11 and those of the other peers, every layout that the adapter python knows.
+want_every_python() {
+    from_conda "$PEERS_DIR/python3.10" python=3.10 || true
+    from_conda "$PEERS_DIR/python3.13" 'python=3.13.*=*cp313' || true
+    from_conda "$PEERS_DIR/python3.14t" 'python=3.14.*=*cp314t' || true
+    from_conda "$PEERS_DIR/python3.15" python=3.15 || return
+}
+
 # Debian 12's are too old for the calls that Vulkan has gained since.
 want_recent_vulkan() {
     from_conda "$PEERS_DIR/vulkan" mesa-lavapipe libvulkan-loader vulkan-validation-layers ffmpeg || return
     export TEST_VULKAN_PREFIX=$PEERS_DIR/vulkan
+}
+
+# Its build for processors has the Vulkan backend. The tests know this version's launches.
+want_llama() {
+    from_conda "$PEERS_DIR/llama" 'llama.cpp=9222=cpu*' || return
+    export TEST_LLAMA_PREFIX=$PEERS_DIR/llama
+}
+
+# The builds without MKL are far smaller.
+want_torch() {
+    from_conda "$PEERS_DIR/torch-new" 'pytorch=2.13.0=cpu_generic*' numpy || return
+    export TEST_TORCH_PYTHON=$PEERS_DIR/torch-new/bin/python
+}
+
+want_old_torch() {
+    from_conda "$PEERS_DIR/torch-old" 'pytorch=2.4.1=cpu_generic*' python=3.9 numpy || return
+    export TEST_OLD_TORCH_PYTHON=$PEERS_DIR/torch-old/bin/python
+}
+
+# The tests start these daemons themselves, inside hosts that they make of namespaces.
+want_launchers() {
+    need_packages iproute2 liblua5.1-0 libnuma1 libwrap0 openmpi-bin openssh-client \
+        slurm-wlm-basic-plugins &&
+        unpack_service openssh-server sshd &&
+        unpack_service munge munged &&
+        unpack_service slurm-client srun &&
+        unpack_service slurmctld slurmctld-wlm &&
+        unpack_service slurmd slurmd-wlm
 }
 
 # A missing peer costs a user some tests. In CI it would hide them, so there it is an error.
@@ -123,11 +166,18 @@ lack() {
 }
 
 want_test_peers() {
+    need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
     export PEERS_DIR
     need_packages "${TEST_PEERS[@]}" || lack "every peer"
     unpack_service prometheus promtool || lack Prometheus
     need_node_modules || lack "the npm packages"
     want_recent_vulkan || true
+    want_llama || true
+    want_launchers || lack "Slurm, Open MPI and sshd"
+    want_old_torch || true
+    want_free_threaded_python || true
+    want_every_python || true
+    want_cross_rust || true
     want_bench_peers
 }
 
@@ -135,5 +185,6 @@ want_bench_peers() {
     want_cuda_headers
     want_python_peers || true
     want_wgpu || true
+    want_torch || true
     want_rust || true
 }

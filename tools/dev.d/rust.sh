@@ -10,6 +10,13 @@ want_rust() {
     have cargo || { lack Rust && return 1; }
 }
 
+# For the systems where the crate compiles to nothing.
+want_cross_rust() {
+    from_conda "$PEERS_DIR/rust" rust rust-std-wasm32-unknown-unknown \
+        rust-std-x86_64-pc-windows-msvc rust-std-aarch64-apple-darwin || return
+    export TEST_CROSS_RUST=$PEERS_DIR/rust
+}
+
 lint_rust() {
     local crate status=0
     want_rust || return 0
@@ -17,8 +24,7 @@ lint_rust() {
     for crate in "${RUST_CRATES[@]}"; do
         cargo fmt --manifest-path "$crate/Cargo.toml" --check -- \
             --config-path tools/rust/rustfmt.toml || status=1
-        # Clippy links nothing, so the libraries need not be installed.
-        PKG_CONFIG=true cargo clippy --config tools/rust/debian-crates.toml --quiet --all-targets \
+        cargo clippy --config tools/rust/debian-crates.toml --quiet --all-targets \
             --manifest-path "$crate/Cargo.toml" --target-dir build-lint/rust -- --deny warnings ||
             status=1
     done
