@@ -1,6 +1,6 @@
 /*
  * Heat spreads along a rod, in OpenCL. The program knows nothing of libtelemetry; it marks its
- * phases with NVTX, as programs do for Nsight. docs/hidden-readback.md finds what is wrong with it.
+ * phases with NVTX, as programs do for Nsight. It hides a readback; --no-check leaves that out.
  */
 #include <math.h>
 #include <stdio.h>

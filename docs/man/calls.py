@@ -63,7 +63,7 @@ def main(include: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for path, text in headers.items():
         own = re.search(r"Include <telemetry/(.+?)>", text)
-        declared = list(calls(text))
+        declared = [call for call in calls(text) if not call.name.startswith("telem_inline_")]
         for call in declared:
             (folder / f"{call.name}.3").write_text(page(
                 call, own[1] if own else str(path), types, [each.name for each in declared]))
