@@ -33,6 +33,7 @@ void scene_hang(void);
 void scene_flood(void);
 void scene_turns(void);
 void scene_chain(void);
+void scene_orphan(void);
 void scene_rounds(void);
 void scene_old_and_new(void);
 

@@ -18,6 +18,7 @@ int main(int argc, char **argv)
         {"flood", scene_flood},
         {"turns", scene_turns},
         {"chain", scene_chain},
+        {"orphan", scene_orphan},
         {"rounds", scene_rounds},
         {"old-and-new", scene_old_and_new},
         {"requests", scene_requests},

@@ -207,6 +207,15 @@ void scene_flood(void)
 }
 
 /* Three rounds of NUMBER spans, inside spans that stay open between the rounds. */
+void scene_orphan(void)
+{
+    telem_span parent = begin_span("parent", 0);
+    telem_span child = begin_span("child", 0);
+
+    EXPECT(telem_span_end(&child));
+    telem_span_cancel(&parent);
+}
+
 void scene_rounds(void)
 {
     TELEM_SPAN("run");

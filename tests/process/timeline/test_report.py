@@ -26,6 +26,13 @@ def test_the_span_tree_has_self_time_launches_and_bytes() -> None:
     assert not any(report["partial"].values())
 
 
+def test_a_span_whose_parent_left_no_record_is_listed_only_inside_it() -> None:
+    spans = play("orphan").report()["spans"]
+
+    assert [pick(span, "path", "count") for span in spans] == [
+        (["parent"], 0), (["parent", "child"], 1)]
+
+
 def test_ops_and_kernels_are_ranked_by_shape() -> None:
     scene = play("training")
     report = scene.report()

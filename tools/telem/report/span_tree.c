@@ -79,15 +79,31 @@ static void order_nodes(struct span_tree *tree,
     }
 }
 
+/* A record whose parent left none makes a node at the top, though the totals count it inside. */
+static void choose_listed(const struct span_tree *tree)
+{
+    for (size_t i = 0; i < tree->numbered.count; i++) {
+        struct span_node *node = tree->numbered.at[i];
+
+        if (!node->count && !span_work_any(&node->work))
+            continue;
+        for (; node && !node->is_listed; node = node->parent)
+            node->is_listed = true;
+    }
+}
+
 void span_tree_finish(struct span_tree *tree)
 {
     void **nodes = keyed_sorted(&tree->nodes, by_total);
     struct span_node *first_root = NULL;
 
+    choose_listed(tree);
     for (size_t i = keyed_count(&tree->nodes); i-- > 0;) {
         struct span_node *node = nodes[i];
         struct span_node **first = node->parent ? &node->parent->first_child : &first_root;
 
+        if (!node->is_listed)
+            continue;
         node->siblings_left = *first ? (*first)->siblings_left + 1 : 1;
         node->next_sibling = *first;
         *first = node;

@@ -42,6 +42,7 @@ struct span_node {
     uint64_t self_ns;      /* in no child, but for detached ones that enclose nothing */
     uint64_t children_ns;  /* by the totals; still to be taken from `self_ns` */
     bool self_is_least;    /* its children may overlap, and no rings told by how much */
+    bool is_listed;        /* it, or a node below it, has a span or some work */
     struct span_work work; /* that of the children included */
     size_t position;       /* among its siblings, the longest being 0 */
     size_t siblings_left;  /* itself and those after it */
@@ -54,7 +55,7 @@ extern const char span_source_rings[];
 
 /* All zero is empty. */
 struct span_tree {
-    struct list ordered;      /* the nodes, parents before their children */
+    struct list ordered;      /* the listed nodes, parents before their children */
     struct span_node outside; /* the work in no span, or in one that left no record */
     struct list numbered;     /* the nodes */
     bool has_unknown;         /* some process has a null row */
