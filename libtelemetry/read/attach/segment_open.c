@@ -68,7 +68,8 @@ static int read_image_header(struct image *image, telem_error *error)
     if ((size_t)got < sizeof(header->magic) || header->magic != SHM_MAGIC)
         return FAIL(error, -EBADMSG,
                     image->offset ? "%s is damaged: something else follows a segment"
-                                  : "%s is no segment: it does not begin like one",
+                                  : "%s is no segment, nor a copy as 'telem save' and "
+                                    "'telem run --save' write",
                     path);
     if ((size_t)got >= offsetof(struct shm_header, pid) &&
         (header->version < SHM_OLDEST_VERSION || header->version > SHM_VERSION))

@@ -100,6 +100,8 @@ def test_init_suggests_a_time_that_a_rare_slow_run_keeps(telem, tmp_path):
     ("p99(load_weights) < 1s", 'did you mean p99("load weights")?'),
     ("upload_bytes{device=gpu11} > 0", 'did you mean upload_bytes{device="gpu1",rank="0"}?'),
     ("hits / mises > 0", "did you mean misses?"),
+    ("launches <= 40", "did you mean launches()?"),
+    ("wall_time < 1s", "did you mean wall_time()?"),
     ("wall_time() < 1s", "telem bench"),
 ])
 def test_a_rule_on_no_metric_fails_with_the_nearest_name(check, rule, hint):

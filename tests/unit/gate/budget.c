@@ -104,6 +104,8 @@ Test(budget, a_bad_line_is_refused_with_file_line_and_cause)
         {"launches(k{precision=a,precision=b}) < 1", "given twice"},
         {"p99(x) in step < 1s", "kept by span"},
         {"x in < 1", "a span's name"},
+        {"x in step > forward == 0", "'in' takes one span, and no path"},
+        {"x in step > == 0", "expected a number"},
         {"count() < 1", "a metric's name"},
         {"a / b / c < 1", "divides only once"},
         {"# only a comment\n\n", "b.txt: holds no rule"},

@@ -185,7 +185,7 @@ static bool parse_call(struct parser *parser, struct figure *term, const char *f
             function);
     if (figure_is_of_run(term) || term->kind == FIGURE_STALLED)
         return take(parser, ")") || expected(parser, "')', since this function takes no name");
-    if ((term->of != TELEM_KIND_TIMER || figure_is_of_open_spans(term)) && take(parser, ")"))
+    if (figure_name_is_optional(term) && take(parser, ")"))
         return true;
     if (!parse_name(parser, "a metric's name", &term->name))
         return false;
@@ -212,12 +212,29 @@ static bool take_keyword(struct parser *parser, const char *keyword)
     return true;
 }
 
+/* Tables spell a path as `step > forward`, where a rule has a limit after the sign. */
+static bool path_goes_on(const char *at)
+{
+    at += blank_length(at);
+    if (*at != '>')
+        return false;
+    at++;
+    at += blank_length(at);
+    return isalpha((unsigned char)*at) || *at == '"';
+}
+
 static bool parse_span(struct parser *parser, const struct figure *term, const char **span)
 {
     if (figure_is_of_run(term) || term->kind >= FIGURE_PERCENTILE)
         return fail_with(parser->cause, "only counters, counts, totals and means are kept by span; "
                                         "use one of those, or leave out 'in'");
-    return parse_name(parser, "a span's name after 'in'", span);
+    if (!parse_name(parser, "a span's name after 'in'", span))
+        return false;
+    if (path_goes_on(parser->at))
+        return fail_with(parser->cause,
+                         "'in' takes one span, and no path; name only the innermost, "
+                         "which is found at any depth");
+    return true;
 }
 
 static bool parse_exception(struct parser *parser, struct figure *term)

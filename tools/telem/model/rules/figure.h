@@ -50,6 +50,13 @@ static inline bool figure_is_of_open_spans(const struct figure *figure)
     return figure->kind == FIGURE_OPEN || figure->kind == FIGURE_OPEN_COUNT;
 }
 
+/* Whether its function may have empty brackets, as launches() and open() do. */
+static inline bool figure_name_is_optional(const struct figure *figure)
+{
+    return figure->of != TELEM_KIND_TIMER || figure_is_of_open_spans(figure) ||
+           figure->kind == FIGURE_STALLED;
+}
+
 static inline bool figure_is_by_span(const struct figure *figure)
 {
     return figure->span || figure->excepted_count;

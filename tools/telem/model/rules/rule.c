@@ -84,9 +84,9 @@ bool rule_check_units(const struct rule *rule, const telem_metric *const metrics
     if (given == *dimension)
         return true;
     if (rule->term_count == 1 && rule->terms[0].kind == FIGURE_VALUE && metrics[0]->unit)
-        return fail_with(cause,
-                         "the limit is %s, but the metric's unit is '%.60s'; change the limit's",
-                         nouns[given], metrics[0]->unit);
+        return fail_with(
+            cause, "the limit is %s, but the metric's unit is '%.60s'; write a limit to match",
+            nouns[given], metrics[0]->unit);
     return fail_with(cause, "the limit is %s, but the rule measures %s; change the unit",
                      nouns[given], nouns[*dimension]);
 }

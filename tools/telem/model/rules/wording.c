@@ -11,8 +11,8 @@ enum { COMPARED_BYTES = 128 };
 
 static const char *const doubts[] = {
     [DOUBT_SATURATED] = "the counter is stuck at its maximum",
-    [DOUBT_NULL_ROW] = "what the rows cannot place could tip it; raise TELEM_MAX_ROWS, and ask "
-                       "for a span or a shape, not both",
+    [DOUBT_NULL_ROW] = "work whose span or shape is unknown could tip it; raise TELEM_MAX_ROWS, "
+                       "and ask for a span or a shape, not both",
     [DOUBT_RANK_WITHOUT_VALUE] = "on some rank the gauge is unset or not finite, or the launches "
                                  "were not timed",
     [DOUBT_HIDDEN] = "kernels use memory that the program maps, so bytes can move uncounted; "
@@ -25,8 +25,9 @@ static const char *const doubts[] = {
     [DOUBT_TWO_LIBRARIES] = "a process has two copies of the library, and the spans of one do not "
                             "enclose the work of the other; link this release's shared library",
     [DOUBT_DETACHED] = "the span is detached and was never entered, and so encloses nothing",
-    [DOUBT_NO_ROWS] = "no rows give this: a counter needs by_span, a sample of 1.0 has none, "
-                      "TELEM_MAX_ROWS=0 stops them, and they hold no percentiles",
+    [DOUBT_NO_ROWS] = "no rows by span or shape have this figure: they hold no percentiles, a "
+                      "counter has them only with by_span, and TELEM_MAX_ROWS=0 or release 1.0 "
+                      "keeps none",
     [DOUBT_NO_RANKS] = "no process that records it has a rank; start them with a launcher, or set "
                        "RANK",
     [DOUBT_SUMMED] = "a snapshot is summed over its ranks; check the job, its saved copies or "
@@ -75,7 +76,7 @@ static void explain_cause(struct text *out, const struct ruling *ruling)
     else if (ruling->cause == RULING_BROKEN && ruling->rule->terms[0].kind == FIGURE_STALLED)
         text_add(out, "'telem snapshot' names the rank");
     else if (ruling->doubt == DOUBT_NULL_ROW)
-        text_add(out, "the rows give only bounds, and this is the lower");
+        text_add(out, "at least this much; the span or shape of some work is unknown");
     else if (ruling->method == RULING_BY_MEAN)
         text_add(out, "mean");
     else if (ruling->sample_count > 1 && ruling->method == RULING_BY_MEDIAN)
@@ -247,6 +248,16 @@ static const telem_metric *find_nearest(const struct ruling *ruling, bool timers
     return nearest;
 }
 
+/* As `launches` does, which is read as a counter. */
+static bool lacks_brackets(const struct ruling *ruling)
+{
+    struct figure call = {0};
+
+    if (ruling->span_missing || ruling->missing.kind != FIGURE_VALUE)
+        return false;
+    return figure_set_function(&call, ruling->missing.name) && figure_name_is_optional(&call);
+}
+
 void ruling_suggest(struct text *out, const struct ruling *ruling)
 {
     bool timers_only = ruling->span_missing || figure_is_of_open_spans(&ruling->missing);
@@ -254,6 +265,10 @@ void ruling_suggest(struct text *out, const struct ruling *ruling)
     if (ruling->cause != RULING_MISSING || ruling->affected < ruling->sample_count ||
         !ruling->missing.name)
         return;
+    if (lacks_brackets(ruling)) {
+        text_format(out, "; did you mean %s()?", ruling->missing.name);
+        return;
+    }
 
     const telem_metric *nearest = find_nearest(ruling, timers_only);
     struct text spelling = {0};
