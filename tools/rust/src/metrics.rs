@@ -94,10 +94,10 @@ macro_rules! metric {
             /// The same with labels, a unit and the like.
             #[inline]
             pub fn with(name: &str, options: &Options) -> Self {
-if ffi::library().is_err() {
-return Self::default();
-}
-// SAFETY: see apply().
+                if ffi::library().is_err() {
+                    return Self::default();
+                }
+                // SAFETY: see apply().
                 options.apply(name, |name, options| unsafe { ffi::$register(name, options) })
             }
         }

@@ -97,8 +97,12 @@ pub fn init(name: &str, settings: &Settings) -> io::Result<()> {
 
 /// Why nothing is recorded, if so. Makes the segment if nothing has yet.
 ///
-/// The error is of the kind `Unsupported` on a system where the library does not run, and `NotFound`
-/// if it cannot be loaded. Any other is an `errno`: `ECANCELED` under `TELEM_OFF=1`.
+/// | The error | Means |
+/// | --- | --- |
+/// | the kind `Unsupported`, with a message | the library does not run on this system |
+/// | the kind `NotFound`, with a message | the library cannot be loaded |
+/// | `ECANCELED` | `TELEM_OFF=1` is set |
+/// | another [`raw_os_error`](io::Error::raw_os_error) | no segment could be made in `TELEM_DIR` |
 #[inline]
 pub fn status() -> io::Result<()> {
     match ffi::library() {

@@ -9,10 +9,10 @@ static const char purpose[] =
 static const char targets[] =
     "A TARGET is a PID, the path of a segment or saved copy, a job (all its processes, ended ones "
     "too) or a name (its live processes, else the latest ended one). The prefixes pid:, job: and "
-    "name: settle an ambiguity. A folder means the saved copies in it, as one job, and - those "
-    "on standard input. Several processes are summed. With a single candidate TARGET may "
-    "be left out, except for a reset. Segments are looked for in $TELEM_DIR, by default "
-    "/dev/shm/telemetry-$UID.";
+    "name: settle an ambiguity. A folder means the saved copies in it, as one job; the TARGET '-' "
+    "reads such copies from standard input. Several processes are summed. If there is only one "
+    "process or job, TARGET may be left out, except for a reset. Segments are looked for in "
+    "$TELEM_DIR, by default /dev/shm/telemetry-$UID.";
 
 static const char statuses[] =
     "The exit status is 0 if all is well, 1 if a check failed, and 2 for anything else. 'telem "
@@ -96,13 +96,16 @@ static void add_columns(struct text *out, const struct markup *markup,
 {
     struct text tag = {0};
 
-    text_format(&tag, "%s, by column and key:", columns->title);
+    text_format(&tag, "%s (the column, and its key in JSON):", columns->title);
     markup->paragraph(out, tag.data);
     for (const struct column *column = columns->at; column < columns->at + columns->count;
          column++) {
+        /* Blanks in front of a heading only widen its column. */
+        const char *heading = column->heading ? column->heading + strspn(column->heading, " ") : "";
+
         text_clear(&tag);
-        text_format(&tag, "%s%s%s", column->heading ? column->heading : "",
-                    column->heading && column->key ? ", " : "", column->key ? column->key : "");
+        text_format(&tag, "%s%s%s", heading, *heading && column->key ? ", " : "",
+                    column->key ? column->key : "");
         if (column->help)
             markup->entry(out, tag.data, column->help, OPTION_COLUMN);
     }

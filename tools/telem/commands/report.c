@@ -48,8 +48,8 @@ const struct command command_report = {
         (const struct command_option[]){
             {"json", 0, NULL, "print one line of JSON"},
             {"top", 0, "N",
-             "list N ops, kernels and storages; 10, or all with --json; past 30, also sibling "
-             "spans"},
+             "list N ops, kernels and storages (default 10, or all with --json); an N above 30 "
+             "also lists that many children of a span"},
             {"window", 0, "NAME", "cover this window, and not the processes' whole lives"},
             {WHOLE_NAMES_OPTION},
             {0},

@@ -91,7 +91,7 @@ static const struct column columns[] = {
     {"NOTE", COLUMN_WORDS, "note", offsetof(struct audited, note.data), .views = VIEW_ROOMY},
     EXPLANATION_COLUMN,
 };
-const struct columns audit_columns = COLUMNS("Columns", columns);
+const struct columns audit_columns = COLUMNS("Rules", columns);
 
 static void explain(struct verdict *verdict, const struct audited *row)
 {

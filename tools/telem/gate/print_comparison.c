@@ -216,7 +216,7 @@ static const struct column columns[] = {
     {"NOTE", COLUMN_WORDS, "note", .views = VIEW_ROOMY, .cell = note_cell, .json = note_json},
     EXPLANATION_COLUMN,
 };
-const struct columns comparison_columns = COLUMNS("Columns", columns);
+const struct columns comparison_columns = COLUMNS("Figures", columns);
 
 static void summarise_sampling(struct text *out, const struct comparison *comparison)
 {
