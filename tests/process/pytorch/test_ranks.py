@@ -89,3 +89,13 @@ def test_the_rank_is_that_of_torch_distributed_unless_the_user_says(play, name, 
 def test_a_group_without_a_name_is_timed_and_not_counted(play):
     scene = play("handmade_group")
     assert scene.counts()["torch.all_reduce"] == 1 and entered(scene.snapshot()) == {}
+
+
+def test_a_wait_for_a_groups_own_method_is_timed_and_one_for_a_future_is_in_doubt(play_unharmed):
+    scene = play_unharmed("methods_of_a_group")
+    assert scene.counts() == {"torch.all_reduce": 1, "torch.barrier": 1}
+    assert scene.check("count(torch.broadcast) == 0") == 2
+
+
+def test_the_future_of_a_communication_hook_is_ddps_own_wait(play):
+    assert play("communication_hook").check("count(torch.all_reduce) == 3") == 0

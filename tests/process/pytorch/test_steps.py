@@ -48,6 +48,20 @@ def test_inference_has_no_steps(play_unharmed):
     assert scene.check("count(torch.backward) == 0") == 0
 
 
+def test_no_rule_is_decided_on_the_pieces_of_a_forward_that_is_called_directly(play):
+    scene = play("direct_forward")
+    assert scene.check("count(between) in torch.forward == 0") == 2
+    assert scene.check("count(torch.forward) <= 3") == 2
+
+
+def test_no_rule_passes_in_a_forward_of_which_nothing_was_seen(play):
+    assert play("direct_forward_of_a_layer").check("count(torch.data) in torch.forward == 0") == 1
+
+
+def test_other_functions_named_forward_and_a_loaders_workers_leave_no_doubt(play):
+    assert play("forward_of_no_module").check("count(torch.forward) == 2") == 0
+
+
 def test_a_steps_parts_add_up_to_it_and_leave_out_what_follows_the_last(play):
     snapshot = play("known_pauses").snapshot()
     parts = {part["labels"]["part"]: part["value"]
@@ -141,6 +155,13 @@ def test_compiled_models_keep_their_graphs_and_their_counts(play_unharmed):
     counts = scene.counts()
     assert counts.pop("torch.compile") >= 5
     assert counts == loop(15, 15, 15, 15, step=15)
+
+
+def test_no_rule_passes_on_a_label_that_ran_once_plainly_and_then_compiled(play_unharmed):
+    scene = play_unharmed("compiled_labels")
+    for label in "literal", "attribute", "decorator":
+        assert scene.check(f"count({label}) == 1") != 0, label
+    assert scene.check("count(outside) == 3") == 0
 
 
 def test_a_compiled_step_keeps_its_graphs_and_is_counted(play_unharmed):

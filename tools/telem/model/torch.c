@@ -89,3 +89,8 @@ bool torch_misses(const telem_snapshot *snapshot, const char *timer)
 {
     return timer && find(snapshot, TELEM_KIND_GAUGE, "torch.unseen", (telem_label){"timer", timer});
 }
+
+bool torch_may_split(const char *timer)
+{
+    return strcmp(timer, PREFIX "forward") == 0;
+}

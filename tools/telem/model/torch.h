@@ -41,4 +41,7 @@ bool torch_feeds(const telem_snapshot *snapshot, const char *name);
 /* Whether some spans of this timer went unseen, in compiled code or for want of a hook. */
 bool torch_misses(const telem_snapshot *snapshot, const char *timer);
 
+/* Whether a span of this timer that goes unseen can show as several, one for each inner module. */
+bool torch_may_split(const char *timer);
+
 #endif

@@ -92,6 +92,26 @@ def handmade_group():
     dist.all_reduce(torch.ones(4), group=Alone(0, 1))
 
 
+def methods_of_a_group():
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    tensor = torch.ones(4)
+    work = dist.group.WORLD.allreduce([tensor])
+    work.wait()
+    work.wait()
+    dist.group.WORLD.barrier().wait()
+    print(dist.broadcast(tensor, 0, async_op=True).get_future().wait())
+
+
+def communication_hook():
+    from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
+
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    model = DistributedDataParallel(small_model())
+    model.register_comm_hook(None, allreduce_hook)
+    for batch in batches(3):
+        model(batch).sum().backward()
+
+
 def collectives():
     def rank(**group):
         dist.init_process_group("gloo", **group)
@@ -160,6 +180,46 @@ def recomputation():
     for batch in batches(3):
         model(batch).sum().backward()
         optimizer.step()
+
+
+class Twice(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(4, 4).requires_grad_(False)
+
+    def features(self, batch):
+        return self.layer(batch)
+
+    def forward(self, batch):
+        batch = self.features(batch)
+        with record_function("between"):
+            return self.features(batch)
+
+
+def direct_forward():
+    model = Twice()
+    for _ in range(3):
+        model.forward(torch.ones(4))
+
+
+def direct_forward_of_a_layer():
+    layer = nn.Linear(4, 4)
+    for batch in batches(3):
+        layer.forward(batch)
+
+
+def forward_of_no_module():
+    class Pipeline:
+        def forward(self, batch):
+            return model(batch)
+
+    def forward(model, batch):
+        return model(batch)
+
+    model = Twice()
+    Pipeline().forward(torch.ones(4))
+    forward(model, torch.ones(4))
+    list(DataLoader(torch.ones(2, 4), batch_size=None, num_workers=1, collate_fn=model.forward))
 
 
 def inference():
@@ -319,6 +379,27 @@ def compiled_models():
             loss.backward()
             optimizer.step()
         print(loss.item().hex())
+
+
+def compiled_labels():
+    class Named(nn.Module):
+        name = "attribute"
+
+        @record_function("decorator")
+        def halve(self, batch):
+            return batch / 2
+
+        def forward(self, batch):
+            with record_function("literal"), record_function(name=self.name):
+                batch = batch.sin()
+            return self.halve(batch)
+
+    model = Named()
+    compiled = torch.compile(model, backend=printing_backend)
+    for call in model, compiled, compiled:
+        with record_function("outside"):
+            call(torch.ones(4))
+        model.name = "attribute" if call is model else "renamed"
 
 
 def compiled_step():

@@ -261,6 +261,8 @@ static void look_for_unseen_spans(struct reading *reading, const struct figure *
     if (torch_misses(snapshot, figure->name)) {
         reading->lacks_metric = false;
         raise_doubt(reading, DOUBT_UNSEEN);
+        if (figure->kind == FIGURE_COUNT && torch_may_split(figure->name))
+            reading->low = 0;
     }
     if (torch_misses(snapshot, figure->span)) {
         reading->lacks_span = false;

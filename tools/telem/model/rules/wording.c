@@ -18,7 +18,8 @@ static const char *const doubts[] = {
     [DOUBT_HIDDEN] = "kernels use memory that the program maps, so bytes can move uncounted; "
                      "move them with copy commands, or gate launches",
     [DOUBT_UNSEEN] = "the adapter torch misses some of these spans: they lie in a compiled "
-                     "function, or this PyTorch lacks their hook",
+                     "function, the program calls model.forward(x) in place of model(x) or waits "
+                     "for a collective's future, or this PyTorch lacks their hook",
     [DOUBT_INCOMPLETE] = "a sample is incomplete",
     [DOUBT_UNLISTED] =
         "some open spans are not listed: they had no room, or their process is folded",

@@ -33,6 +33,8 @@ LATER_HOOKS: dict[str, tuple[Callable[[ModuleType], None], list[str]]] = {
     "torch._dynamo.callback": (compiling.hook_late_compile, ["torch.compile"]),
     "torch._dynamo.variables.nn_module": (compiling.hook_traced_modules, ["torch.forward"]),
     "torch._dynamo.variables.functions": (compiling.hook_traced_collectives, collectives.TIMERS),
+    "torch._dynamo.variables.torch": (compiling.hook_traced_labels, ["record_function"]),
+    "torch._dynamo.variables.ctx_manager": (compiling.hook_traced_decorators, ["record_function"]),
     "torch.distributed._functional_collectives": (collectives.hook_functional, collectives.TIMERS),
     "torch.distributed.checkpoint.state_dict_saver": (regions.hook_save, ["torch.save"]),
 }

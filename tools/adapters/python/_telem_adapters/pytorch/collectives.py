@@ -32,12 +32,17 @@ FUNCTIONS = {
 TIMERS = [f"torch.{collective}" for collective in FUNCTIONS]
 # The rest of the group does not enter these, so there is no count to compare.
 BETWEEN_TWO = ("torch.send", "torch.recv")
+# The collective of each value of c10d's enum OpType.
+OP_TYPES = {0: "broadcast", 1: "all_reduce", 2: "all_reduce", 3: "reduce", 4: "all_gather",
+            5: "all_gather", 6: "all_gather", 7: "gather", 8: "scatter", 9: "reduce_scatter",
+            10: "all_to_all", 11: "all_to_all", 12: "send", 13: "recv", 14: "recv", 15: "barrier",
+            16: "reduce_scatter", 18: "all_reduce", 19: "reduce_scatter"}
 # Endings of other functions that are named after a functional collective.
 NO_COLLECTIVES = ("_backward", "_setup_context", "_inplace")
 
-_functional: set[str] = set()
 _gauges: dict[tuple[str, str], int] = {}
-_unawaited: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
+# The timer of each Work that is known; empty once it has been waited for.
+_works: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
 
 
 def _name_of(group: Any) -> str:
@@ -104,23 +109,48 @@ def _timed(c10d: ModuleType, original: Callable[..., Any], timer: str) -> Callab
         if not (is_async or is_always_async):
             return wait_in(timer, original, args, kwargs)
         work = _as_one_collective(0, original, args, kwargs)
-        if isinstance(work, c10d.Work):
-            _unawaited[work] = timer
+        if isinstance(work, c10d.Work) and type(work).__name__ != "_IllegalWork":
+            _works[work] = timer
+        else:
+            # It is coalesced with others, and their one Work does not say with which.
+            state.note_unseen(timer)
         return work
 
     return collective
 
 
-def _hook_waits(work_class: Any) -> None:
-    original = work_class.wait
+def _timer_to_await(work: Any) -> str:
+    """Empty for none. A Work that is not known comes from a method of a ProcessGroup."""
+    if state.is_compiling() or thread.place.is_in_collective or thread.place.is_in_compiler:
+        return ""
+    if work in _works:
+        return _works[work]
+    collective = OP_TYPES.get(work._get_op_type())
+    return f"torch.{collective}" if collective else ""
 
-    @functools.wraps(original)
+
+def _hook_waits(work_class: Any) -> None:
+    plain_wait = work_class.wait
+    plain_get_future = work_class.get_future
+
+    @functools.wraps(plain_wait)
     def wait(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if state.is_compiling() or thread.place.is_in_collective or self not in _unawaited:
-            return original(self, *args, **kwargs)
-        return wait_in(_unawaited.pop(self), original, (self, *args), kwargs)
+        timer = _timer_to_await(self)
+        if not timer:
+            return plain_wait(self, *args, **kwargs)
+        _works[self] = ""
+        return wait_in(timer, plain_wait, (self, *args), kwargs)
+
+    @functools.wraps(plain_get_future)
+    def get_future(self: Any) -> Any:
+        timer = _timer_to_await(self)
+        # In a backward pass it is a communication hook's, and DDP's wait for that is timed.
+        if timer and not thread.place.is_in_backward:
+            state.note_unseen(timer)
+        return plain_get_future(self)
 
     work_class.wait = wait
+    work_class.get_future = get_future
 
 
 def _hook_groups(c10d: ModuleType) -> None:
@@ -149,6 +179,8 @@ def _hook_groups(c10d: ModuleType) -> None:
 def hook_collectives(c10d: ModuleType) -> None:
     if not hasattr(c10d.ProcessGroup, "group_name"):
         raise LookupError("groups have no names")
+    if not hasattr(c10d.Work, "_get_op_type"):
+        raise LookupError("a Work does not name its collective")
     _hook_groups(c10d)
     _hook_waits(c10d.Work)
     for collective, names in FUNCTIONS.items():
@@ -160,9 +192,7 @@ def hook_collectives(c10d: ModuleType) -> None:
 
 
 def _note_functional(timer: str) -> bool:
-    if timer not in _functional:
-        _functional.add(timer)
-        state.note_unseen(timer)
+    state.note_unseen(timer)
     return True
 
 
@@ -190,4 +220,3 @@ def hook_functional(module: ModuleType) -> None:
 
 
 os.register_at_fork(after_in_child=_gauges.clear)
-os.register_at_fork(after_in_child=_functional.clear)

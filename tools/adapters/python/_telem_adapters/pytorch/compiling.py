@@ -7,7 +7,7 @@ import functools
 from types import ModuleType
 from typing import Any, Callable, Iterator
 
-from . import collectives, state
+from . import collectives, regions, state
 from .state import begin, end, thread, timers
 
 
@@ -73,6 +73,47 @@ def _note_collective(variable: Any) -> None:
     for collective, names in collectives.FUNCTIONS.items():
         if variable.fn.__name__ in names:
             state.note_unseen(f"torch.{collective}")
+
+
+def _note_label(label: object) -> None:
+    if isinstance(label, str) and label and not label.startswith(regions.OF_EVERY_STEP):
+        state.note_unseen(label)
+
+
+def _value_of(variable: Any) -> object:
+    """Asking a lazy variable itself would add a guard, and so could cause a compilation."""
+    if not variable.is_realized():
+        return getattr(getattr(variable, "_cache", None), "value", None)
+    return variable.as_python_constant() if variable.is_python_constant() else None
+
+
+def hook_traced_labels(module: ModuleType) -> None:
+    """The compiler drops a label that is made in a graph. It may have a timer from elsewhere."""
+    original = module.TorchCtxManagerClassVariable.call_function
+
+    @functools.wraps(original)
+    def call_function(self: Any, tx: Any, args: Any, kwargs: Any) -> Any:
+        name = args[0] if args else kwargs.get("name")
+        if self.value is module.torch.profiler.record_function and name is not None:
+            _note_label(_value_of(name))
+        return original(self, tx, args, kwargs)
+
+    module.TorchCtxManagerClassVariable.call_function = call_function
+
+
+def hook_traced_decorators(module: ModuleType) -> None:
+    """Newer versions also drop one that was made before, where older ones break the graph."""
+    variable_class: Any = getattr(module, "RecordFunctionVariable", None)
+    if variable_class is None:
+        return
+    original = variable_class.enter
+
+    @functools.wraps(original)
+    def enter(self: Any, *args: Any, **kwargs: Any) -> Any:
+        _note_label(self.cm_obj.name)
+        return original(self, *args, **kwargs)
+
+    variable_class.enter = enter
 
 
 def hook_traced_modules(module: ModuleType) -> None:

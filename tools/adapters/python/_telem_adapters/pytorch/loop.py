@@ -4,12 +4,32 @@ from __future__ import annotations
 
 import functools
 import sys
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any, Callable
 
 from .. import leaves_span
 from . import state, steps
 from .state import begin, cancel, end, thread, timers
+
+# For each method named `forward`, by its file and line: whether it is a module's.
+_is_of_module: dict[tuple[str, int], bool] = {}
+
+
+def _is_modules_forward(frame: FrameType, module_class: type) -> bool:
+    """Each is asked once, for f_locals can keep a frame's tensors alive until it returns."""
+    where = frame.f_code.co_filename, frame.f_code.co_firstlineno
+    if where not in _is_of_module:
+        _is_of_module[where] = isinstance(frame.f_locals.get("self"), module_class)
+    return _is_of_module[where]
+
+
+def _look_for_direct_forward(frame: FrameType | None, module_class: type) -> None:
+    """`model.forward(x)` passes no hook, so it shows only as a caller of an outermost module."""
+    while frame:
+        if frame.f_code.co_name == "forward" and _is_modules_forward(frame, module_class):
+            state.note_unseen("torch.forward")
+            return
+        frame = frame.f_back
 
 
 def hook_module(module: ModuleType) -> None:
@@ -29,9 +49,10 @@ def hook_module(module: ModuleType) -> None:
             return self._call_impl(*args, **kwargs)
         place = thread.place
         steps.before_forward()
-        # Before PyTorch 2.5, a graph that runs uncompiled calls the layers of a model one by one.
-        is_in_graph = sys._getframe(1).f_code.co_filename.startswith("<eval_with_key>")
-        slot = begin(0 if is_in_graph else timers["torch.forward"])
+        timer = timers["torch.forward"]
+        if timer and "torch.forward" not in state.unseen:
+            _look_for_direct_forward(sys._getframe(1), module.Module)
+        slot = begin(timer)
         try:
             place.is_inside = True
             return original(self, *args, **kwargs)

@@ -79,6 +79,7 @@ is_compiling: Callable[[], bool] = bool
 thread = Thread()
 timers = Timers()
 at_exit: list[Callable[[], None]] = []
+unseen: set[str] = set()
 _left_out: dict[str, str] = {}
 _is_attached: bool | None = None
 _collection = NO_SLOT
@@ -95,8 +96,9 @@ def _is_loader_worker() -> bool:
 
 
 def note_unseen(timer: str) -> None:
-    if attach():
-        native.telem_torch_unseen(timer.encode())
+    if timer not in unseen and attach():
+        unseen.add(timer)
+        native.telem_torch_unseen(timer.encode(errors="backslashreplace"))
 
 
 def _name_left_out(names: list[str]) -> None:
@@ -142,9 +144,10 @@ def attach() -> bool:
         _is_attached = bool(native.telem_torch_attach())
         if _is_attached:
             _name_left_out(list(_left_out))
-            # A timer that is registered reads 0, where a missing one fails a rule.
+            # A timer that is registered reads 0, where a missing one fails a rule. So it should
+            # if no module is ever called, for then the program's forward passes take another way.
             for name in TIMERS:
-                if name not in _left_out:
+                if name not in _left_out and name != "torch.forward":
                     timers[name]
             gc.callbacks.append(_on_collection)
             # Unlike atexit, this also runs in a process that multiprocessing has forked.
@@ -158,6 +161,7 @@ def _enter_fork() -> None:
     _stop_timing_collections()
     _is_attached = None
     timers.clear()
+    unseen.clear()
     thread.place = Place()
 
 
