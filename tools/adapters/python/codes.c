@@ -13,6 +13,7 @@ enum { FROM_NAME_TO_DESTRUCTOR = 3 * sizeof(void *) };
 
 struct known_code codes[(1 << CODE_BITS) + CODE_PROBES];
 _Atomic uint16_t codes_of_library[1];
+const void *_Atomic codes_to_skip[1 << CODE_BITS];
 
 static void (*destroy_code)(void *code);
 
@@ -20,6 +21,8 @@ static void forget_and_destroy(void *code)
 {
     struct known_code *first = codes_first_place(code);
 
+    if (codes_is_plainly_librarys(code))
+        codes_to_skip[codes_hash(code)] = NULL;
     for (struct known_code *known = first; known < first + CODE_PROBES; known++) {
         if (known->code != code)
             continue;
@@ -45,6 +48,8 @@ static _Atomic uint16_t *remember(const void *code, bool is_users)
 {
     struct known_code *first = codes_first_place(code);
 
+    if (!is_users)
+        codes_to_skip[codes_hash(code)] = code;
     for (struct known_code *known = first; known < first + CODE_PROBES; known++) {
         const void *there = NULL;
 

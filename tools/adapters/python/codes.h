@@ -29,21 +29,26 @@ struct known_code {
 
 extern struct known_code codes[(1 << CODE_BITS) + CODE_PROBES];
 extern _Atomic uint16_t codes_of_library[1];
+/* Most frames are a library's, so their code is here too, where one comparison finds it. */
+extern const void *_Atomic codes_to_skip[1 << CODE_BITS];
 
 /* Before all else, and while no other thread runs Python. */
 void codes_watch(void);
 
-static inline struct known_code *codes_first_place(const void *code)
+static inline size_t codes_hash(const void *code)
 {
-    return &codes[(uintptr_t)code * HASH_MULTIPLIER >> (64 - CODE_BITS)];
+    return (uintptr_t)code * HASH_MULTIPLIER >> (64 - CODE_BITS);
 }
 
-/* True only for a library's code, and for nearly all such code that is known. */
+static inline struct known_code *codes_first_place(const void *code)
+{
+    return &codes[codes_hash(code)];
+}
+
+/* True for nearly all of a library's code that is known, and for no code of the user's. */
 static inline bool codes_is_plainly_librarys(const void *code)
 {
-    const struct known_code *first = codes_first_place(code);
-
-    return first->code == code && first->sites == codes_of_library;
+    return codes_to_skip[codes_hash(code)] == code;
 }
 
 /* The code's `sites`, or NULL. */
