@@ -21,6 +21,7 @@ from . import collectives, state, steps
 from .state import Place, begin, end, native, thread, timers
 
 torch: Any = None
+_engine: Any = None
 
 # The places of the threads that have called a backward pass, and wait for it.
 _callers: list[Place] = []
@@ -67,7 +68,8 @@ def _may_visit() -> bool:
     """Neither a transform of torch.func nor the capture of a CUDA graph allows another pass."""
     if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
         return False
-    return torch._C._functorch.peek_interpreter_stack() is None
+    # A look at functorch's own stack would make one, which autograd then copies at every node.
+    return not torch._C._are_functorch_transforms_active()
 
 
 def _lend_spans(place: Place, outputs: Any) -> list[Any]:
@@ -75,15 +77,14 @@ def _lend_spans(place: Place, outputs: Any) -> list[Any]:
     if _autograd_is_compiled():
         return []
     roots = [root for root in outputs if isinstance(root, torch.Tensor) and root.grad_fn]
-    may_visit = _may_visit()
-    if may_visit and _is_time_to_learn():
+    if _is_time_to_learn() and _may_visit():
         _learn_devices(roots)
     on_devices = {root.device: root for root in roots if not root.is_cpu}
     if on_devices or _visits:
         place.context = (ctypes.c_uint64 * 2)()
         native.telem_torch_lend(place.context)
     for device, visit in list(_visits.items()):
-        if may_visit and device not in on_devices:
+        if device not in on_devices and _may_visit():
             torch.autograd.grad(visit, visit, visit.detach())
     return [root.grad_fn.register_prehook(_borrow_spans) for root in roots if not root.is_cpu]
 
@@ -133,16 +134,13 @@ def _take_back(place: Place, hooks: list[Any]) -> None:
 
 
 def hook_autograd(autograd: ModuleType) -> None:
-    global torch
+    global torch, _engine
     torch = autograd.torch
+    _engine = autograd.Variable._execution_engine
     # Both backward() and grad() call it, from PyTorch 2.3 on.
     timed = _timed(autograd._engine_run_backward)
     setattr(autograd, "_engine_run_backward", timed)
     setattr(autograd.graph, "_engine_run_backward", timed)
-
-
-def _queue(callback: Callable[[], None]) -> None:
-    torch.autograd.Variable._execution_engine.queue_callback(callback)
 
 
 def _begin_ddp_wait(caller: Place) -> None:
@@ -152,7 +150,7 @@ def _begin_ddp_wait(caller: Place) -> None:
     if thread.place is caller:
         caller.ddp_wait = slot
     else:
-        _queue(functools.partial(end, slot))
+        _engine.queue_callback(functools.partial(end, slot))
 
 
 def _end_ddp_wait(caller: Place) -> None:
@@ -164,10 +162,12 @@ def _end_ddp_wait(caller: Place) -> None:
 def _on_ddp_output(ddp: int, group: Any, _: object) -> None:
     if not _callers:
         return
-    caller = thread.place if thread.place in _callers else _callers[-1]
+    caller = _callers[-1]
+    if len(_callers) > 1 and thread.place in _callers:
+        caller = thread.place
     if caller.accumulates:
         if not caller.ddp_groups:
-            _queue(functools.partial(_begin_ddp_wait, caller))
+            _engine.queue_callback(functools.partial(_begin_ddp_wait, caller))
         caller.ddp_groups[ddp] = group
 
 

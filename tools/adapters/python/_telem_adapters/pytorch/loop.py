@@ -43,11 +43,10 @@ def hook_module(module: ModuleType) -> None:
 
     @functools.wraps(original)
     def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if state.is_compiling() or thread.place.is_inside:
+        if state.is_compiling() or (place := thread.place).is_inside:
             if self._compiled_call_impl is not None:
                 return self._compiled_call_impl(*args, **kwargs)
             return self._call_impl(*args, **kwargs)
-        place = thread.place
         steps.before_forward()
         timer = timers["torch.forward"]
         if timer and "torch.forward" not in state.unseen:
@@ -55,7 +54,9 @@ def hook_module(module: ModuleType) -> None:
         slot = begin(timer)
         try:
             place.is_inside = True
-            return original(self, *args, **kwargs)
+            if self._compiled_call_impl is not None:
+                return self._compiled_call_impl(*args, **kwargs)
+            return self._call_impl(*args, **kwargs)
         except BaseException as exception:
             leaves_span(exception)
             raise
@@ -71,9 +72,8 @@ def hook_loader(module: ModuleType) -> None:
 
     @functools.wraps(original)
     def next_batch(self: Any) -> Any:
-        if state.is_compiling() or thread.place.is_inside:
+        if state.is_compiling() or (place := thread.place).is_inside:
             return original(self)
-        place = thread.place
         steps.before_batch()
         slot = begin(timers["torch.data"])
         finish = end

@@ -61,6 +61,8 @@ def hook_labels(module: ModuleType) -> None:
             return enter(self)
         result = enter(self)
         timer = _label_timer(self.name)
+        if not timer:
+            return result
         if pauses.block_may_pause(sys._getframe(1)):
             thread.place.labels.append((self, _begin_detached(timer)))
         else:
@@ -69,7 +71,7 @@ def hook_labels(module: ModuleType) -> None:
 
     @functools.wraps(leave)
     def leave_label(self: Any, exc_type: Any, exc_value: Any, traceback: Any) -> Any:
-        if not state.is_compiling() and thread.place.labels:
+        if not state.is_compiling() and _label_timers and thread.place.labels:
             if exc_value is not None:
                 leaves_span(exc_value)
             _end_label(self)
