@@ -145,6 +145,10 @@ def test_checkpoints_load_and_hold_nothing_of_ours(play_unharmed):
     assert play_unharmed("checkpoints").counts() == {**loop(3, 4, 3, 3, step=3), "torch.save": 3}
 
 
+def test_a_call_that_comes_from_no_python_frame_works(play_unharmed):
+    assert play_unharmed("no_caller").counts() == {"torch.forward": 1, "torch.save": 1}
+
+
 def test_the_profiler_torchscript_fx_and_export_work_as_before(play_unharmed):
     assert play_unharmed("other_tools").counts()["mine"] == 2
 
@@ -166,8 +170,13 @@ def test_no_rule_passes_on_a_label_that_ran_once_plainly_and_then_compiled(play_
 
 def test_a_compiled_step_keeps_its_graphs_and_is_counted(play_unharmed):
     scene = play_unharmed("compiled_step")
-    assert scene.counts()["torch.step"] == scene.counts()["torch.backward"] == 4
+    assert scene.check("count(torch.step) == 4") == scene.check("count(torch.backward) == 4") == 0
     assert scene.check("count(torch.forward) == 0") == 2
+
+
+def test_no_rule_passes_on_an_optimizer_that_lies_inside_a_graph(play_unharmed):
+    scene = play_unharmed("compiled_optimizer")
+    assert scene.check("count(torch.optimizer) == 0") == scene.check("count(torch.step) == 0") == 2
 
 
 def test_compiled_ddp_keeps_its_graphs_and_its_wait(play_unharmed):

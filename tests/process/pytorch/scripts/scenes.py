@@ -1,13 +1,16 @@
 """Ordinary PyTorch programs. Each prints what must be the same without the adapter."""
 
+import _thread
 import asyncio
 import copy
+import functools
 import gc
 import os
 import pickle
 import subprocess
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
@@ -323,6 +326,24 @@ def checkpoints():
     print(b"telem" in open("all.pt", "rb").read())
 
 
+def no_caller():
+    """As under atexit, or in a program that embeds Python."""
+    def call_from_c(function, *args):
+        """A thread drops its arguments when the call has ended, however it did."""
+        ended = threading.Event()
+        partial = functools.partial(function, *args)
+        weakref.finalize(partial, ended.set)
+        _thread.start_new_thread(partial, ())
+        del partial
+        ended.wait()
+
+    model = small_model()
+    model.register_forward_hook(lambda *_: print("called"))
+    call_from_c(model, torch.ones(4))
+    call_from_c(torch.save, "saved", "text.pt")
+    print(os.listdir().count("text.pt"))
+
+
 def labelled(batch):
     with record_function("scripted"):
         return batch + 1
@@ -415,6 +436,21 @@ def compiled_step():
         return loss
 
     print([step(batch).item().hex() for batch in batches(4)])
+
+
+def compiled_optimizer():
+    class Halving(torch.optim.Optimizer):
+        @torch.no_grad()
+        def step(self):
+            for weight in self.param_groups[0]["params"]:
+                weight.mul_(0.5)
+
+    model = small_model()
+    optimizer = Halving(model.parameters(), {})
+    step = torch.compile(lambda: optimizer.step(), backend=printing_backend)
+    for batch in batches(3):
+        model(batch).sum().backward()
+        step()
 
 
 def compiled_ddp():

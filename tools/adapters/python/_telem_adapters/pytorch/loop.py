@@ -50,7 +50,7 @@ def hook_module(module: ModuleType) -> None:
         steps.before_forward()
         timer = timers["torch.forward"]
         if timer and "torch.forward" not in state.unseen:
-            _look_for_direct_forward(sys._getframe(1), module.Module)
+            _look_for_direct_forward(sys._getframe().f_back, module.Module)
         slot = begin(timer)
         try:
             place.is_inside = True
@@ -93,11 +93,25 @@ def hook_loader(module: ModuleType) -> None:
     module._BaseDataLoaderIter.__next__ = next_batch
 
 
+def _note_traced_optimizer() -> bool:
+    if not thread.place.is_in_optimizer and not thread.place.is_in_backward:
+        state.note_unseen("torch.optimizer")
+        state.note_unseen("torch.step")
+    return True
+
+
+# torch.compile then calls it while tracing, and leaves it out of the graph.
+setattr(_note_traced_optimizer, "_dynamo_marked_constant", True)
+
+
 def _timed_step(original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def step(*args: Any, **kwargs: Any) -> Any:
         if state.is_compiling():
-            return original(*args, **kwargs)
+            result = original(*args, **kwargs)
+            # PyTorch's own optimizers break the graph before this, and are then timed as ever.
+            _note_traced_optimizer()
+            return result
         place = thread.place
         # Those that step in the backward pass, one for each parameter, end no step either.
         if place.is_in_optimizer or place.is_in_backward or place.is_in_compiler:

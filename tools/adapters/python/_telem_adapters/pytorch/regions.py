@@ -55,7 +55,8 @@ def hook_labels(module: ModuleType) -> None:
     def enter_label(self: Any) -> Any:
         if state.is_compiling() or self.name in _own_labels:
             return enter(self)
-        if state.is_in_torch(sys._getframe(1)) or thread.place.is_in_compiler:
+        caller = sys._getframe().f_back
+        if state.is_in_torch(caller) or thread.place.is_in_compiler:
             if self.name.startswith(OF_EVERY_STEP):
                 _own_labels.add(self.name)
             return enter(self)
@@ -63,7 +64,7 @@ def hook_labels(module: ModuleType) -> None:
         timer = _label_timer(self.name)
         if not timer:
             return result
-        if pauses.block_may_pause(sys._getframe(1)):
+        if caller and pauses.block_may_pause(caller):
             thread.place.labels.append((self, _begin_detached(timer)))
         else:
             thread.place.labels.append((self, functools.partial(end, begin(timer))))
@@ -95,7 +96,7 @@ def hook_save(module: ModuleType) -> None:
     @functools.wraps(original)
     def save(*args: Any, **kwargs: Any) -> Any:
         # PyTorch also calls it to pickle a tensor, and for each piece of a sharded checkpoint.
-        if state.is_compiling() or state.is_in_torch(sys._getframe(1)):
+        if state.is_compiling() or state.is_in_torch(sys._getframe().f_back):
             return original(*args, **kwargs)
         slot = begin(timers["torch.save"])
         try:

@@ -7,6 +7,7 @@ import gc
 import os
 import sys
 import threading
+from types import FrameType
 from typing import Any, Callable
 
 from .. import ADAPTERS_FOLDER
@@ -85,8 +86,9 @@ _is_attached: bool | None = None
 _collection = NO_SLOT
 
 
-def is_in_torch(frame: Any) -> bool:
-    return str(frame.f_globals.get("__name__")).startswith("torch.")
+def is_in_torch(frame: FrameType | None) -> bool:
+    """There is no frame above a call from C, such as atexit makes."""
+    return frame is not None and str(frame.f_globals.get("__name__")).startswith("torch.")
 
 
 def _is_loader_worker() -> bool:
@@ -144,8 +146,8 @@ def attach() -> bool:
         _is_attached = bool(native.telem_torch_attach())
         if _is_attached:
             _name_left_out(list(_left_out))
-            # A timer that is registered reads 0, where a missing one fails a rule. So it should
-            # if no module is ever called, for then the program's forward passes take another way.
+            # A timer that is registered reads 0, where a missing one fails a rule. But a program
+            # that calls no module still has forward passes, so torch.forward must not read 0.
             for name in TIMERS:
                 if name not in _left_out and name != "torch.forward":
                     timers[name]
