@@ -56,8 +56,8 @@ if cc.has_header_symbol('cupti.h', 'CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFF
       'sources': files('cupti/activity.c', 'cupti/buffers.c', 'cupti/call_table.c', 'cupti/calls.c',
         'cupti/collector.c', 'cupti/flush.c', 'cupti/graphs.c', 'cupti/guest.c',
         'cupti/injection.c', 'cupti/kernels.c', 'cupti/library.c', 'cupti/memory.c',
-        'cupti/pending.c', 'cupti/redirect.c', 'cupti/streams.c', 'cupti/submissions.c',
-        'cupti/subscription.c', 'cupti/timebase.c', 'cupti/tracing.c'),
+        'cupti/objects.c', 'cupti/pending.c', 'cupti/redirect.c', 'cupti/streams.c',
+        'cupti/submissions.c', 'cupti/subscription.c', 'cupti/timebase.c', 'cupti/tracing.c'),
       'dependencies': [cuda_headers_dep, demangler_library, cc.find_library('dl'),
         declare_dependency(compile_args: '-DCUPTI_FOLDER="@0@"'.format(cupti_folder))],
     }}

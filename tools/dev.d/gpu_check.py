@@ -93,6 +93,12 @@ class Checks:
                [0, 1, 1, 1])
         return "copies to pageable memory and cudaFree"
 
+    def hidden_bytes(self) -> str:
+        with self.tree.running(self.work, "hidden_bytes") as program:
+            hides = [program.window().total("open_mappings") > 0 for _ in range(3)]
+        expect("pinned, managed and mapped memory hide bytes", hides, [False, True, True])
+        return "managed and mapped memory, and not what is only pinned"
+
     def memory(self) -> str:
         with self.tree.running(self.work, "memory") as program:
             program.window()
@@ -201,6 +207,7 @@ class Checks:
             program.window()
             seen = program.window()
             expect("launches", (seen.launches, seen.incomplete), (kernels, []))
+            expect("mappings that hide bytes", seen.total("open_mappings"), 0)
             program.resume()
             expect("launches that the profiler sees beside the adapter", int(program.line()),
                    kernels)
@@ -240,7 +247,8 @@ class Checks:
 
     def rows(self) -> dict[str, Callable[[], str]]:
         return {"adapter": self.gpu, "known counts": self.counts, "hidden waits": self.hidden_waits,
-                "live memory": self.memory, "a window for each iteration": self.iterations,
+                "hidden bytes": self.hidden_bytes, "live memory": self.memory,
+                "a window for each iteration": self.iterations,
                 "a kernel on another stream": self.two_streams, "pipelined steps": self.pipeline,
                 "lost records": self.lost_records, "a soak of graphs": self.soak,
                 "a hang": self.hang,

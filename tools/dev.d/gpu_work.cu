@@ -78,11 +78,13 @@ static volatile int *start_spinning(cudaStream_t stream)
     return stop;
 }
 
-// Kernels, and a memset. It is instantiated twice, which must not double the nodes that are
-// counted.
+// A child graph of kernels and a memset. Neither its cloning nor instantiating twice may double
+// the nodes that are counted.
 static cudaGraphExec_t new_graph(cudaStream_t stream, int kernels)
 {
+    cudaGraph_t child;
     cudaGraph_t graph;
+    cudaGraphNode_t node;
     cudaGraphExec_t replay;
     int *scratch;
 
@@ -91,7 +93,9 @@ static cudaGraphExec_t new_graph(cudaStream_t stream, int kernels)
     while (kernels--)
         in_graph<<<8, 128, 0, stream>>>(cells);
     OK(cudaMemsetAsync(scratch, 0, bytes, stream));
-    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaStreamEndCapture(stream, &child));
+    OK(cudaGraphCreate(&graph, 0));
+    OK(cudaGraphAddChildGraphNode(&node, graph, nullptr, 0, child));
     OK(cudaGraphInstantiate(&replay, graph, 0));
     OK(cudaGraphInstantiate(&replay, graph, 0));
     return replay;
@@ -136,6 +140,27 @@ static void hidden_waits()
     OK(cudaMemcpyAsync(pageable.data(), cells, bytes, cudaMemcpyDefault, stream));
     pause_scene();
     OK(cudaFree(cells));
+    pause_scene();
+}
+
+// A pause after a readback through each of pinned, managed and mapped memory.
+static void hidden_bytes()
+{
+    int *pinned;
+    int *managed;
+    int *mapped;
+
+    OK(cudaHostAlloc(&pinned, bytes, cudaHostAllocDefault));
+    OK(cudaMemcpy(pinned, cells, bytes, cudaMemcpyDeviceToHost));
+    pause_scene();
+    OK(cudaMallocManaged(&managed, bytes));
+    in_graph<<<8, 128>>>(managed);
+    OK(cudaDeviceSynchronize());
+    pause_scene();
+    OK(cudaFree(managed));
+    OK(cudaHostAlloc(&mapped, bytes, cudaHostAllocMapped));
+    in_graph<<<8, 128>>>(mapped);
+    OK(cudaDeviceSynchronize());
     pause_scene();
 }
 
@@ -298,6 +323,7 @@ int main(int argc, char **argv)
         {"nothing", [] {}},
         {"counts", counts},
         {"hidden_waits", hidden_waits},
+        {"hidden_bytes", hidden_bytes},
         {"memory", memory},
         {"iterations", iterations},
         {"two_streams", two_streams},

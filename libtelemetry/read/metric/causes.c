@@ -131,6 +131,9 @@ static const struct cause {
     {"compiled_away", HARM_WINDOW,
      "a Python span lies in code that torch.compile has compiled, where it cannot be timed; put it "
      "around the compiled call"},
+    {"second_cupti", HARM_LASTING,
+     "the process has loaded two copies of CUPTI, which contend for the driver; run without the "
+     "other profiler, or have both use one libcupti.so"},
     {"cupti_failed", HARM_LASTING,
      "CUPTI stopped itself after a fatal error; see the program's stderr"},
 };

@@ -40,8 +40,8 @@ if 'cupti' in adapters
   subdir('stand_in')
   test_programs += {'cupti-scenes': {
     'sources': [scene_source, files('programs/cupti_guests.c', 'programs/cupti_records.c',
-      'programs/cupti_list.c', 'programs/cupti_losses.c', 'programs/cupti_waits.c',
-      'programs/window.c')],
+      'programs/cupti_list.c', 'programs/cupti_losses.c', 'programs/cupti_shared.c',
+      'programs/cupti_waits.c', 'programs/window.c')],
     'dependencies': [stand_in_dep, telemetry_dep, reader_dep],
   }}
   test_programs += {'cupti-loading-scenes': {

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from observed import (HELPERS, Observed, Snapshot, built, foreign, live, module, paused, scenes,
-                      sizes, stream_events)
+from observed import (HELPERS, Observed, Snapshot, built, findings, foreign, live, module, paused,
+                      scenes, sizes, stream_events)
 from support import BUILD_DIR, TELEM, need, resume, run, wait_until
 
 SAXPY = "void saxpy<float>(float*, int)"
@@ -59,8 +59,12 @@ def real_parser():
 
 
 @pytest.fixture(params=["own parser", "real parser"])
-def parser(request):
-    return {"STAND_IN_PARSER": real_parser()} if request.param == "real parser" else {}
+def parser(request, tmp_path):
+    if request.param == "own parser":
+        return {}
+    # Under its own name, the adapter would take it for a second CUPTI of the program's.
+    (tmp_path / "parser.so").symlink_to(real_parser())
+    return {"STAND_IN_PARSER": tmp_path / "parser.so"}
 
 
 def test_kernel_records_are_decoded_and_a_refused_launch_is_none(parser):
@@ -130,6 +134,24 @@ def test_memory_of_devices_and_pools_is_live_and_host_memory_is_not(parser):
 def test_mapped_memory_is_live_until_it_is_unmapped(parser):
     seen = play("mapped", parser)
     assert (Snapshot(seen.stdout).live_bytes("cuda:2"), seen.live_bytes("cuda:2")) == (16384, 8192)
+
+
+def test_only_memory_that_the_program_shares_with_its_kernels_hides_bytes(parser, tmp_path):
+    libraries = {"CUDNN": tmp_path / "libcudnn_graph.so.9", "OWN_LIBRARY": tmp_path / "libown.so"}
+    (tmp_path / "library.c").write_text("void call_back(void (*function)(void)) { function(); }")
+    for library in libraries.values():
+        run(need("cc"), "-shared", "-fPIC", "-o", library, tmp_path / "library.c")
+    lines = play("shared", {**parser, **libraries}).stdout.splitlines()
+    seen = {lines[first]: [Snapshot(line) for line in lines[first + 1:first + 4]]
+            for first in range(0, len(lines), 4)}
+    exact = {"pinned", "registered", "CUDNN", "from a device's pool", "created on a device"}
+    assert len(seen) == 13
+    for name, (held, freed, later) in seen.items():
+        hidden = set() if name in exact else {"upload_bytes", "download_bytes"}
+        assert (held.hidden(), freed.hidden(), later.hidden()) == (hidden, hidden, set()), name
+        assert held.json["incomplete"] == []
+    assert findings(seen["managed"][0], "download_bytes == 0", "copy_bytes == 0") == [
+        "hidden", "holds"]
 
 
 def test_long_names_stay_distinct_and_are_whole_in_json_but_short_in_tables():
@@ -325,10 +347,11 @@ def test_a_library_that_another_thread_still_relocates_is_redirected_and_not_har
     assert seen.json["incomplete"] == ["stepped_aside"]
 
 
-def test_a_second_copy_of_cupti_is_left_alone(tmp_path):
+def test_a_second_copy_of_cupti_is_left_alone_and_is_a_cause(tmp_path):
     seen = play("second_copy", {"SECOND_CUPTI": copy_stand_in(tmp_path / "libcupti.so"),
                                 "ASAN_OPTIONS": "detect_odr_violation=0"})
     assert (counts(seen), "steps aside" in seen.stderr) == ({"k": 4}, False)
+    assert seen.json["incomplete"] == ["second_cupti"]
 
 
 def test_with_another_tool_holding_cupti_the_program_runs_and_the_conflict_is_explained():

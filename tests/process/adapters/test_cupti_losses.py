@@ -113,10 +113,26 @@ def test_a_lost_graph_launch_and_upload_are_late_and_then_lost(spawn):
 
 
 @pytest.mark.parametrize("scene, found", [("lost_node", 199), ("lost_unawaited", 100),
-                                          ("lost_unknown_graph", 0)])
+                                          ("lost_unknown_graph", 0), ("lost_in_child", 10),
+                                          ("lost_in_added_child", 20)])
 def test_a_graph_launch_with_too_few_records_is_a_loss(scene, found):
     seen = play(scene)
     assert (launches(seen), seen.json["incomplete"]) == (found, ["lost_launches"])
+
+
+def test_a_child_graph_owes_its_records_for_as_long_as_it_is_there():
+    seen = play("children")
+    assert (launches(seen), seen.json["incomplete"]) == (11 + 1, [])
+
+
+@pytest.mark.parametrize("scene, moved, causes", [
+    ("batches", 3 * 123, []), ("lost_in_batch", 120, ["lost_transfers"]),
+    ("lost_in_3d_batch", 100, ["lost_transfers"])])
+def test_a_batch_of_copies_owes_its_bytes_in_any_number_of_records(scene, moved, causes):
+    if scene.encode() + b"\0" not in scenes("cupti").read_bytes():
+        pytest.skip("batches of copies need the headers of CUDA 13")
+    seen = play(scene)
+    assert (seen.moved(), seen.json["incomplete"]) == ((0, moved, 0), causes)
 
 
 def test_work_that_has_no_record_by_nature_is_no_loss():

@@ -23,7 +23,7 @@ def check(*options, env=None):
 
 def test_every_row_holds_on_the_stand_in_and_skips_are_explained():
     status, rows = check("--work", scenes("gpu-work"))
-    assert (status, len(rows)) == (0, 17), rows
+    assert (status, len(rows)) == (0, 18), rows
     for name, (outcome, detail) in rows.items():
         if "PyTorch" in name:
             assert (outcome, "has no PyTorch" in detail) == ("skipped", True)

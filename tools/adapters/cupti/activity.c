@@ -4,6 +4,7 @@
 
 #include "common/adapter.h"
 #include "cupti/kernels.h"
+#include "cupti/memory.h"
 #include "cupti/pending.h"
 #include "cupti/timebase.h"
 
@@ -55,7 +56,7 @@ struct head {
 
 /* The work ceases to be pending. The lock keeps that from showing before its record does. */
 static struct work settle(struct head head, struct submission *submission, bool is_kernel,
-                          uint64_t now_ns)
+                          uint64_t bytes, uint64_t now_ns)
 {
     struct work work = {.origin = submission ? submission->origin : origin_unknown,
                         .device = adapter_device(head.device),
@@ -66,7 +67,7 @@ static struct work settle(struct head head, struct submission *submission, bool 
     if (!is_timed && (is_awaited || !expects_unfinished))
         adapter_count_errors("untimed_work", 1);
     if (submission)
-        pending_note_record(submission, is_kernel, now_ns);
+        pending_note_record(submission, is_kernel, bytes, now_ns);
     return work;
 }
 
@@ -85,7 +86,7 @@ static void record_kernel(const CUpti_ActivityKernel9 *record, uint64_t now_ns)
     struct submission *submission = pending_find(record->correlationId, true);
     telem_kernel kernel =
         kernels_find(record->name, submission ? submission->kernel : (telem_kernel){0});
-    struct work work = settle(HEAD(record), submission, true, now_ns);
+    struct work work = settle(HEAD(record), submission, true, 0, now_ns);
 
     if (!kernel.id)
         adapter_count_errors("lost_launches", 1);
@@ -95,7 +96,7 @@ static void record_kernel(const CUpti_ActivityKernel9 *record, uint64_t now_ns)
 static void record_transfer(struct head head, enum transfer transfer, uint64_t bytes,
                             uint64_t now_ns)
 {
-    struct work work = settle(head, pending_find(head.correlation_id, false), false, now_ns);
+    struct work work = settle(head, pending_find(head.correlation_id, false), false, bytes, now_ns);
 
     work_record_transfer(&work, transfer, bytes);
     work_count_bytes(transfer, bytes, work.origin.path);
@@ -115,6 +116,21 @@ static enum transfer direction_of(const CUpti_ActivityMemcpy5 *record)
     }
 }
 
+/* No call tells of a __managed__ variable, or that a pool is one of managed memory. */
+static void note_if_managed(const CUpti_ActivityMemory3 *record)
+{
+    bool is_variable = record->memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC;
+    bool is_pooled =
+        record->memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED &&
+        record->memoryPoolConfig.memoryPoolType != CUPTI_ACTIVITY_MEMORY_POOL_TYPE_INVALID;
+
+    if (!is_variable && !is_pooled)
+        return;
+    memory_freed(record->address);
+    if (record->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION)
+        memory_managed(record->address, record->bytes);
+}
+
 /* Allocations from pools come this way too. */
 static void record_memory(const CUpti_ActivityMemory3 *record)
 {
@@ -123,6 +139,7 @@ static void record_memory(const CUpti_ActivityMemory3 *record)
     if (record->memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
         record->memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED)
         return;
+    note_if_managed(record);
     if (record->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION)
         adapter_memory_alloc(record->deviceId, record->address, record->bytes, time_ns);
     else if (record->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE)

@@ -87,6 +87,32 @@ static bool has_no_volume(const void *parameters)
     return copy->WidthInBytes == 0 || copy->Height == 0 || copy->Depth == 0;
 }
 
+static uint64_t sum_of_sizes(const void *parameters)
+{
+    const size_t *sizes = (const size_t *)parameter(parameters, 2);
+    uint64_t bytes = 0;
+
+    for (size_t index = 0; sizes && index < parameter(parameters, 3); index++)
+        bytes += sizes[index];
+    return bytes;
+}
+
+#if CUDA_VERSION >= 12080
+/* At the least, for an array's elements may be larger than a byte. */
+static uint64_t sum_of_volumes(const void *parameters)
+{
+    const CUDA_MEMCPY3D_BATCH_OP *copies = (const void *)parameter(parameters, 1);
+    uint64_t bytes = 0;
+
+    for (size_t index = 0; copies && index < parameter(parameters, 0); index++) {
+        const CUextent3D *extent = &copies[index].extent;
+
+        bytes += extent->width * extent->height * extent->depth;
+    }
+    return bytes;
+}
+#endif
+
 /* What a call has stored through its first parameter. */
 static uint64_t result_of(const struct call *call)
 {
@@ -98,6 +124,15 @@ static void allocated_pinned(const struct call *call)
     memory_pinned(result_of(call), parameter(call->parameters, 1));
 }
 
+static void allocated_with_flags(const struct call *call)
+{
+    const cuMemHostAlloc_params *parameters = call->parameters;
+
+    allocated_pinned(call);
+    if (parameters->Flags & CU_MEMHOSTALLOC_DEVICEMAP)
+        memory_given_to_kernels(result_of(call));
+}
+
 static void allocated_managed(const struct call *call)
 {
     memory_managed(result_of(call), parameter(call->parameters, 1));
@@ -105,7 +140,16 @@ static void allocated_managed(const struct call *call)
 
 static void registered(const struct call *call)
 {
-    memory_pinned(parameter(call->parameters, 0), parameter(call->parameters, 1));
+    const cuMemHostRegister_v2_params *parameters = call->parameters;
+
+    memory_pinned((uintptr_t)parameters->p, parameters->bytesize);
+    if (parameters->Flags & CU_MEMHOSTREGISTER_DEVICEMAP)
+        memory_given_to_kernels((uintptr_t)parameters->p);
+}
+
+static void got_device_pointer(const struct call *call)
+{
+    memory_given_to_kernels(parameter(call->parameters, 1));
 }
 
 static void freeing(const struct call *call)
@@ -183,6 +227,27 @@ static void instantiated(const struct call *call)
     graphs_instantiated(result_of(call), parameter(call->parameters, 1));
 }
 
+static void child_added(const struct call *call)
+{
+    graphs_child_added(parameter(call->parameters, 1), parameter(call->parameters, 4));
+}
+
+static void note_if_child(uint64_t graph, const CUgraphNodeParams *node)
+{
+    if (node->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        graphs_child_added(graph, (uintptr_t)node->graph.graph);
+}
+
+static void node_added(const struct call *call)
+{
+    note_if_child(parameter(call->parameters, 1), (const void *)parameter(call->parameters, 4));
+}
+
+static void node_added_v2(const struct call *call)
+{
+    note_if_child(parameter(call->parameters, 1), (const void *)parameter(call->parameters, 5));
+}
+
 static void node_switched(const struct call *call)
 {
     const cuGraphNodeSetEnabled_params *parameters = call->parameters;
@@ -198,6 +263,8 @@ static void graph_ending(const struct call *call)
 
 #define PLAIN(call, what) .name = #call, .role = ROLE_##what
 #define STREAMED(call, what) PLAIN(call, what), .stream = offsetof(call##_params, hStream) + 1
+/* Older headers lack these calls, so the stream is given by its place among the parameters. */
+#define BATCH(call, stream_at) .name = #call, .role = ROLE_TRANSFER, .stream = 8 * (stream_at) + 1
 #define FAMILY(prefix, what) .name = prefix "*", .role = ROLE_##what, .stream = ON_UNKNOWN_STREAM
 
 /*
@@ -229,6 +296,12 @@ static const struct call_type types[] = {
     {PLAIN(cuMemcpyDtoD_v2, TRANSFER), .is_empty = moves_nothing},
     {PLAIN(cuMemcpyPeer, TRANSFER), .is_empty = fifth_is_zero},
     {STREAMED(cuMemcpyPeerAsync, TRANSFER), .is_empty = fifth_is_zero},
+    {BATCH(cuMemcpyBatchAsync, 8), .batch_bytes = sum_of_sizes},
+    {BATCH(cuMemcpyBatchAsync_v2, 7), .batch_bytes = sum_of_sizes},
+#if CUDA_VERSION >= 12080
+    {BATCH(cuMemcpy3DBatchAsync, 4), .batch_bytes = sum_of_volumes},
+    {BATCH(cuMemcpy3DBatchAsync_v2, 3), .batch_bytes = sum_of_volumes},
+#endif
     {PLAIN(cuMemsetD8_v2, TRANSFER), .is_empty = third_is_zero},
     {PLAIN(cuMemsetD32_v2, TRANSFER), .is_empty = third_is_zero},
     {STREAMED(cuMemsetD8Async, TRANSFER), .is_empty = third_is_zero},
@@ -247,8 +320,9 @@ static const struct call_type types[] = {
     {PLAIN(cuMipmappedArrayDestroy, FREE)},
 
     {PLAIN(cuMemAllocHost_v2, NOTE), .succeeded = allocated_pinned},
-    {PLAIN(cuMemHostAlloc, NOTE), .succeeded = allocated_pinned},
+    {PLAIN(cuMemHostAlloc, NOTE), .succeeded = allocated_with_flags},
     {PLAIN(cuMemHostRegister_v2, NOTE), .succeeded = registered},
+    {PLAIN(cuMemHostGetDevicePointer_v2, NOTE), .succeeded = got_device_pointer},
     {PLAIN(cuMemAllocManaged, NOTE), .succeeded = allocated_managed},
     {PLAIN(cuMemCreate, NOTE), .succeeded = created},
     {PLAIN(cuMemRelease, NOTE), .entered = releasing},
@@ -267,6 +341,9 @@ static const struct call_type types[] = {
     {STREAMED(cuStreamBeginCapture_v2, NOTE), .succeeded = capture_began},
     {STREAMED(cuStreamBeginCaptureToGraph, NOTE), .succeeded = capture_began},
     {STREAMED(cuStreamEndCapture, NOTE), .entered = capture_ending},
+    {PLAIN(cuGraphAddChildGraphNode, NOTE), .succeeded = child_added},
+    {PLAIN(cuGraphAddNode, NOTE), .succeeded = node_added},
+    {PLAIN(cuGraphAddNode_v2, NOTE), .succeeded = node_added_v2},
     {PLAIN(cuGraphNodeSetEnabled, NOTE), .succeeded = node_switched},
     {PLAIN(cuGraphExecDestroy, NOTE), .entered = graph_ending},
     {PLAIN(cuCtxDestroy_v2, NOTE), .entered = context_ending},

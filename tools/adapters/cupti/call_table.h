@@ -39,6 +39,7 @@ struct call_type {
     int stream;                                  /* its parameter's offset plus 1, or ON_... */
     struct ends (*ends)(const void *parameters); /* NULL: both are on devices */
     bool (*is_empty)(const void *parameters);    /* NULL: a transfer moves something */
+    uint64_t (*batch_bytes)(const void *parameters);
     void (*succeeded)(const struct call *call);
     void (*entered)(const struct call *call);
 };

@@ -114,7 +114,7 @@ static telem_kernel kernel_of(enum submission_kind kind, const CUpti_CallbackDat
 }
 
 /* Before the driver has the call, since another thread's flush may bring its record at once. */
-static void submit(struct caller *caller, enum submission_kind kind, uint32_t records_owed,
+static void submit(struct caller *caller, enum submission_kind kind, uint64_t owed,
                    const CUpti_CallbackData *data)
 {
     struct submission *note = caller->device ? submissions_new() : NULL;
@@ -127,7 +127,7 @@ static void submit(struct caller *caller, enum submission_kind kind, uint32_t re
     note->first_buffer = buffers_first_open();
     note->correlation_id = data->correlationId;
     note->entered = streams_moment();
-    note->records_owed = records_owed;
+    note->owed = owed;
     note->kind = kind;
     atomic_store_explicit(&note->accepted, SUBMISSION_IN_CALL, memory_order_relaxed);
     note->kernel = (telem_kernel){0};
@@ -152,20 +152,33 @@ static void begin_device_wait(struct caller *caller, uint32_t device)
     begin_wait(caller, streams_cover(STREAM_ANY | device, device));
 }
 
+/*
+ * The driver joins the copies of a batch as it likes, so only their bytes tell whether all came. Of
+ * a single copy any byte will do: one call of the runtime's may make several, which share an id.
+ */
+static uint64_t least_bytes(const struct call_type *type, const void *parameters)
+{
+    if (parameters && type->batch_bytes)
+        return type->batch_bytes(parameters);
+    if (parameters && type->is_empty && type->is_empty(parameters))
+        return 0;
+    return 1;
+}
+
 static void enter_transfer(struct caller *caller, const struct call_type *type,
                            const CUpti_CallbackData *data)
 {
     const struct call *call = &caller->call;
     bool blocking = type->role == ROLE_BLOCKING_COPY;
     struct ends ends = {0};
-    bool is_empty = type->is_empty && call->parameters && type->is_empty(call->parameters);
 
     if (type->ends && call->parameters)
         ends = type->ends(call->parameters);
 
     bool is_within_host = ends.from != PLACE_DEVICE && ends.to != PLACE_DEVICE;
 
-    submit(caller, SUBMITTED_TRANSFER, is_empty || is_within_host ? 0 : 1, data);
+    submit(caller, SUBMITTED_TRANSFER, is_within_host ? 0 : least_bytes(type, call->parameters),
+           data);
     if (blocking)
         caller->covers_itself = ends.from != PLACE_DEVICE || ends.to != PLACE_DEVICE;
     else

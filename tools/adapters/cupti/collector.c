@@ -8,6 +8,7 @@
 #include "common/adapter.h"
 #include "cupti/flush.h"
 #include "cupti/guest.h"
+#include "cupti/objects.h"
 
 enum { PERIOD_NS = 100000000 };
 
@@ -32,6 +33,13 @@ static bool await_next_period(void)
     return goes_on;
 }
 
+/* Its client may take the driver's callbacks, and then not even a loss would show. */
+static void look_for_second_cupti(void)
+{
+    if (objects_have_second_cupti())
+        telem_gauge_set(adapter_incomplete("second_cupti"), 1);
+}
+
 /* CUPTI's own periodic flush returns full buffers only, which a quiet program never fills. */
 static void *collect(void *unused)
 {
@@ -39,6 +47,7 @@ static void *collect(void *unused)
     while (await_next_period()) {
         flush_finished_work();
         guest_return_if_gone();
+        look_for_second_cupti();
     }
     return unused;
 }
@@ -56,6 +65,7 @@ static void collect_at_exit(void)
     if (has_collector)
         pthread_join(collector, NULL);
     flush_at_exit();
+    look_for_second_cupti();
 }
 
 void collector_start(void)

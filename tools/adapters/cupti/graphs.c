@@ -12,6 +12,7 @@
 struct graph {
     struct range handle;
     uint32_t records;
+    uint32_t childrens_records;
 };
 
 /* Under process_lock(). */
@@ -23,7 +24,7 @@ static void store(uint64_t handle, uint32_t records)
 
     if (!graph)
         return;
-    *graph = (struct graph){{handle, handle}, records};
+    *graph = (struct graph){.handle = {handle, handle}, .records = records};
     process_lock();
     range_map_put(&graphs, &graph->handle);
     process_unlock();
@@ -48,6 +49,18 @@ static void remove_node(uint64_t handle)
 
     if (graph && graph->records > 0)
         graph->records--;
+    process_unlock();
+}
+
+/* CUPTI does not say which child has gone, so none is counted on from now. */
+static void remove_child(uint64_t handle)
+{
+    process_lock();
+
+    struct graph *graph = range_map_find(&graphs, handle);
+
+    if (graph)
+        graph->childrens_records = 0;
     process_unlock();
 }
 
@@ -97,10 +110,29 @@ void graphs_observe(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     case CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING:
         if (has_a_record(news->nodeType))
             remove_node(graph);
+        else if (news->nodeType == CU_GRAPH_NODE_TYPE_GRAPH)
+            remove_child(graph);
         break;
     default:
         break;
     }
+}
+
+static uint32_t all_records(const struct graph *graph)
+{
+    return graph->records + graph->childrens_records;
+}
+
+void graphs_child_added(uint64_t graph, uint64_t child)
+{
+    process_lock();
+
+    struct graph *parent = range_map_find(&graphs, graph);
+    const struct graph *added = range_map_find(&graphs, child);
+
+    if (parent && added)
+        parent->childrens_records += all_records(added);
+    process_unlock();
 }
 
 void graphs_instantiated(uint64_t executable, uint64_t graph)
@@ -126,7 +158,7 @@ uint32_t graphs_records_owed(uint64_t executable)
     process_lock();
 
     const struct graph *graph = range_map_find(&graphs, executable);
-    uint32_t records = graph ? graph->records : 1;
+    uint32_t records = graph ? all_records(graph) : 1;
 
     process_unlock();
     return records;

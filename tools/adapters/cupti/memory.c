@@ -6,20 +6,23 @@
 #include <unistd.h>
 
 #include "common/adapter.h"
+#include "common/mappings.h"
 #include "common/process.h"
 #include "common/range_map.h"
+#include "cupti/objects.h"
 
-enum { NO_DEVICE = -1 };
+enum { ON_HOST = -1, IMPORTED = -2 };
 
 struct block {
     struct range range;
     int value;
+    struct mapping mapping;
 };
 
 /* Under process_lock(). */
 static struct range_map places;   /* by address: an enum place */
-static struct range_map handles;  /* by handle: the device */
-static struct range_map mappings; /* by address: the device, or NO_DEVICE */
+static struct range_map handles;  /* by handle: the device, or ON_HOST */
+static struct range_map mappings; /* by address: the device, ON_HOST or IMPORTED */
 
 static void put(struct range_map *map, uint64_t first, uint64_t count, int value)
 {
@@ -27,7 +30,7 @@ static void put(struct range_map *map, uint64_t first, uint64_t count, int value
 
     if (!block)
         return;
-    *block = (struct block){{first, first + count - 1}, value};
+    *block = (struct block){.range = {first, first + count - 1}, .value = value};
     process_lock();
     range_map_put(map, &block->range);
     process_unlock();
@@ -87,20 +90,48 @@ void memory_pinned(uint64_t address, uint64_t bytes)
     put(&places, address, bytes, PLACE_PINNED);
 }
 
+static void open_mapping(uint64_t address)
+{
+    /* For memory that was pinned while the adapter stood aside. */
+    static struct mapping unknown;
+
+    process_lock();
+
+    struct block *block = range_map_find(&places, address);
+
+    mapping_open(block ? &block->mapping : &unknown, HIDES_UPLOADS | HIDES_DOWNLOADS);
+    process_unlock();
+}
+
 void memory_managed(uint64_t address, uint64_t bytes)
 {
+    if (bytes == 0)
+        return;
     put(&places, address, bytes, PLACE_DEVICE);
+    open_mapping(address);
+}
+
+void memory_given_to_kernels(uint64_t address)
+{
+    if (address && !objects_caller_is_vendors())
+        open_mapping(address);
 }
 
 void memory_freed(uint64_t address)
 {
-    free(take(&places, address));
+    struct block *block = take(&places, address);
+
+    if (block)
+        mapping_close(&block->mapping, HIDES_UPLOADS | HIDES_DOWNLOADS);
+    free(block);
 }
 
 void memory_created(const cuMemCreate_params *call)
 {
-    if (call->prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE)
-        put(&handles, *call->handle, 1, call->prop->location.id);
+    const CUmemLocation *where = &call->prop->location;
+
+    put(&handles, *call->handle, 1,
+        where->type == CU_MEM_LOCATION_TYPE_DEVICE ? where->id : ON_HOST);
 }
 
 void memory_released(const cuMemRelease_params *call)
@@ -108,14 +139,15 @@ void memory_released(const cuMemRelease_params *call)
     free(take(&handles, call->handle));
 }
 
-/* A handle that was not created on a device here is the host's memory, or another process's. */
 void memory_mapped(const cuMemMap_params *call)
 {
-    int device = find(&handles, call->handle, NO_DEVICE);
+    int device = find(&handles, call->handle, IMPORTED);
 
     put(&mappings, call->ptr, call->size, device);
     put(&places, call->ptr, call->size, PLACE_DEVICE);
-    if (device != NO_DEVICE)
+    if (device == ON_HOST)
+        memory_given_to_kernels(call->ptr);
+    else if (device != IMPORTED)
         adapter_memory_alloc((uint32_t)device, call->ptr, call->size, TELEM_UNKNOWN);
 }
 
@@ -130,7 +162,7 @@ void memory_unmapped(const cuMemUnmap_params *call)
         if (!mapping)
             break;
         memory_freed(address);
-        if (mapping->value != NO_DEVICE)
+        if (mapping->value >= 0)
             adapter_memory_free((uint32_t)mapping->value, mapping->range.first, TELEM_UNKNOWN);
         address = mapping->range.last + 1;
         free(mapping);

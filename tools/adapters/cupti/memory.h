@@ -15,6 +15,12 @@ void memory_pinned(uint64_t address, uint64_t bytes);
 void memory_managed(uint64_t address, uint64_t bytes);
 void memory_freed(uint64_t address);
 
+/*
+ * This thread has asked that kernels may use the pinned block. From then on it hides bytes, as
+ * managed memory always does, unless a library such as cuDNN or NCCL asked for its own sake.
+ */
+void memory_given_to_kernels(uint64_t address);
+
 /* CUPTI has no records of the virtual-memory calls. Memory is live for as long as it is mapped. */
 void memory_created(const cuMemCreate_params *call);
 void memory_released(const cuMemRelease_params *call);

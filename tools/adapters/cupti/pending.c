@@ -106,7 +106,7 @@ static void give_up_on(struct submission *submission)
     bool was_accepted = accepted_at(submission) != SUBMISSION_IN_CALL && !was_refused(submission);
     bool is_transfer = submission->kind == SUBMITTED_TRANSFER;
 
-    if (was_accepted && submission->records_owed > 0)
+    if (was_accepted && submission->owed > 0)
         adapter_count_errors(is_transfer ? "lost_transfers" : "lost_launches", 1);
     forget(submission);
 }
@@ -162,7 +162,7 @@ struct submission *pending_find(uint32_t correlation_id, bool is_kernel)
 
         bool is_same_kind = (each->kind == SUBMITTED_KERNEL) == is_kernel;
 
-        if (is_same_kind && each->records_owed > 0)
+        if (is_same_kind && each->owed > 0)
             return each;
         oldest_with_id = each;
     }
@@ -177,16 +177,19 @@ static void note_end(struct submission *submission, uint64_t now_ns)
     submission->ended_ns = now_ns;
 }
 
-void pending_note_record(struct submission *submission, bool is_kernel, uint64_t now_ns)
+void pending_note_record(struct submission *submission, bool is_kernel, uint64_t bytes,
+                         uint64_t now_ns)
 {
     if (submission->kind == SUBMITTED_KERNEL) {
         if (is_kernel)
             forget(submission);
         return;
     }
-    if (submission->records_owed > 0)
-        submission->records_owed--;
-    if (submission->records_owed > 0)
+
+    uint64_t paid = submission->kind == SUBMITTED_TRANSFER && bytes > 0 ? bytes : 1;
+
+    submission->owed = submission->owed > paid ? submission->owed - paid : 0;
+    if (submission->owed > 0)
         return;
     mark_finished(submission);
     if (!submission->is_awaited)
@@ -253,11 +256,11 @@ static void sweep_awaited(uint64_t overdue_ns)
     struct submission *next;
 
     for (struct submission *each = TAILQ_FIRST(&awaited); each; each = next) {
-        bool record_may_come = each->records_owed > 0 && each->ended_ns >= overdue_ns;
+        bool record_may_come = each->owed > 0 && each->ended_ns >= overdue_ns;
 
         next = TAILQ_NEXT(each, link);
         /* CUPTI may have written the record only during the first flush after the end. */
-        if (each->records_owed > 0 && flushes_begun == each->flushes_at_end + 1)
+        if (each->owed > 0 && flushes_begun == each->flushes_at_end + 1)
             each->last_buffer = buffers_newest();
         if (!record_may_come && has_all_records(each))
             give_up_on(each);

@@ -23,7 +23,8 @@ void pending_publish(void);
 
 /* The submission that a record belongs to, or NULL. pending_note_record() must follow. */
 struct submission *pending_find(uint32_t correlation_id, bool is_kernel);
-void pending_note_record(struct submission *submission, bool is_kernel, uint64_t now_ns);
+void pending_note_record(struct submission *submission, bool is_kernel, uint64_t bytes,
+                         uint64_t now_ns);
 
 /* Notes that a wait has covered this work. */
 void pending_note_wait(const struct cover *cover);

@@ -24,8 +24,8 @@ struct submission {
     uint64_t first_buffer;
     uint64_t entered;          /* the moment at which the call began */
     _Atomic uint64_t accepted; /* the moment, or SUBMISSION_IN_CALL or SUBMISSION_REFUSED */
+    uint64_t owed; /* records, or a transfer's bytes; if they never come, the work is lost */
     uint32_t correlation_id;
-    uint32_t records_owed; /* if they never come, the work is lost */
     enum submission_kind kind;
     telem_kernel kernel; /* as the call named it; zero for a transfer */
 

@@ -122,6 +122,104 @@ void play_lost_unknown_graph(void)
     driver_synchronize();
 }
 
+#define GRAPH(number) ((CUgraph)(uintptr_t)(0x5000000 + (number)))
+
+enum { CHILD = 1, PARENT, CLONE, CHILD_KERNELS = 10 };
+
+/* A child graph is cloned into its parent. */
+static void finish_adding_child(void)
+{
+    driver_make_graph(GRAPH(CLONE), CHILD_KERNELS);
+    driver_report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, GRAPH(PARENT),
+                        CU_GRAPH_NODE_TYPE_GRAPH);
+    driver_leave(CUDA_SUCCESS);
+}
+
+/* One kernel of its own, and a child. */
+static void make_parent(void)
+{
+    driver_init();
+    driver_make_graph(GRAPH(CHILD), CHILD_KERNELS);
+    driver_make_graph(GRAPH(PARENT), 1);
+    ENTER(cuGraphAddChildGraphNode, .hGraph = GRAPH(PARENT), .childGraph = GRAPH(CHILD));
+    finish_adding_child();
+}
+
+static void launch_parent(int records)
+{
+    CUgraphExec executable = GRAPH_EXEC(1);
+
+    CALL(cuGraphInstantiateWithFlags, &executable, GRAPH(PARENT), 0);
+
+    uint32_t correlation_id = ENTER(cuGraphLaunch, .hGraph = executable);
+
+    while (records--)
+        gpu_run_kernel(correlation_id, "k", 0, 1);
+    driver_leave(CUDA_SUCCESS);
+    driver_synchronize();
+}
+
+void play_children(void)
+{
+    make_parent();
+    launch_parent(1 + CHILD_KERNELS);
+    driver_report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, GRAPH(PARENT),
+                        CU_GRAPH_NODE_TYPE_GRAPH);
+    launch_parent(1);
+}
+
+void play_lost_in_child(void)
+{
+    make_parent();
+    launch_parent(CHILD_KERNELS);
+}
+
+void play_lost_in_added_child(void)
+{
+    CUgraphNodeParams node = {.type = CU_GRAPH_NODE_TYPE_GRAPH, .graph.graph = GRAPH(CHILD)};
+
+    make_parent();
+    ENTER(cuGraphAddNode_v2, .hGraph = GRAPH(PARENT), .nodeParams = &node);
+    finish_adding_child();
+    launch_parent(2 * CHILD_KERNELS);
+}
+
+#if CUDA_VERSION >= 13000
+/* The driver may join the copies of a batch, and then they have one record. */
+static void run_batch(uint32_t correlation_id, uint64_t first_bytes, uint64_t second_bytes)
+{
+    gpu_run_copy(correlation_id, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, 1, first_bytes);
+    if (second_bytes)
+        gpu_run_copy(correlation_id, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, 1, second_bytes);
+    driver_leave(CUDA_SUCCESS);
+    driver_synchronize();
+}
+
+static size_t sizes[] = {100, 20, 3};
+static CUDA_MEMCPY3D_BATCH_OP boxes[] = {{.extent = {10, 5, 2}}, {.extent = {23, 1, 1}}};
+
+void play_batches(void)
+{
+    driver_init();
+    run_batch(ENTER(cuMemcpyBatchAsync_v2, .sizes = sizes, .count = 3), 123, 0);
+    run_batch(ENTER(cuMemcpyBatchAsync_v2, .sizes = sizes, .count = 3), 120, 3);
+    run_batch(ENTER(cuMemcpy3DBatchAsync_v2, .numOps = 2, .opList = boxes), 100, 23);
+    CALL(cuMemcpyBatchAsync_v2, .count = 0);
+}
+
+void play_lost_in_batch(void)
+{
+    driver_init();
+    run_batch(ENTER(cuMemcpyBatchAsync_v2, .sizes = sizes, .count = 3), 100, 20);
+}
+
+void play_lost_in_3d_batch(void)
+{
+    driver_init();
+    run_batch(ENTER(cuMemcpy3DBatchAsync_v2, .numOps = 2, .opList = boxes), 100, 0);
+}
+#endif
+
 /* None of this has a record, and none is lost. */
 void play_recordless(void)
 {

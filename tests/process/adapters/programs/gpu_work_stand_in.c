@@ -78,6 +78,21 @@ static void hidden_waits(void)
     scene_pause();
 }
 
+static void hidden_bytes(void)
+{
+    void *pinned = pageable;
+    void *mapped = pageable + 64;
+    CUdeviceptr managed = 0x9000;
+
+    CALL(cuMemHostAlloc, &pinned, 64, 0);
+    scene_pause();
+    CALL(cuMemAllocManaged, &managed, 64, CU_MEM_ATTACH_GLOBAL);
+    scene_pause();
+    CALL(cuMemFree_v2, managed);
+    CALL(cuMemHostAlloc, &mapped, 64, CU_MEMHOSTALLOC_DEVICEMAP);
+    scene_pause();
+}
+
 static void memory(void)
 {
     allocate(4096, false);
@@ -186,6 +201,7 @@ const struct scene scenes[] = {
     {"nothing", print_time},
     {"counts", counts},
     {"hidden_waits", hidden_waits},
+    {"hidden_bytes", hidden_bytes},
     {"memory", memory},
     {"iterations", iterations},
     {"two_streams", two_streams},

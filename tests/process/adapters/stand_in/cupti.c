@@ -131,6 +131,15 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
         NAMED(cuStreamQuery),
         NAMED(cuLaunchGridAsync),
         NAMED(cuCtxDestroy_v2),
+        NAMED(cuGraphAddChildGraphNode),
+        NAMED(cuGraphAddNode_v2),
+        NAMED(cuMemAllocManaged),
+        NAMED(cuMemHostGetDevicePointer_v2),
+        NAMED(cuMemHostRegister_v2),
+#if CUDA_VERSION >= 13000
+        NAMED(cuMemcpyBatchAsync_v2),
+        NAMED(cuMemcpy3DBatchAsync_v2),
+#endif
     };
 
     if (parser)

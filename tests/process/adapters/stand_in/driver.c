@@ -86,7 +86,7 @@ void driver_launch(const char *symbol, uint32_t stream, uint64_t duration_ns)
     driver_leave(CUDA_SUCCESS);
 }
 
-static void report_graph(CUpti_CallbackId id, CUgraph graph, CUgraphNodeType type)
+void driver_report_graph(CUpti_CallbackId id, CUgraph graph, CUgraphNodeType type)
 {
     CUpti_GraphData news = {.graph = graph, .nodeType = type};
 
@@ -95,14 +95,17 @@ static void report_graph(CUpti_CallbackId id, CUgraph graph, CUgraphNodeType typ
 }
 
 /* It also has a node that leaves no record, and had a copy that was taken out again. */
-static void make_graph(CUgraph graph, unsigned kernels)
+void driver_make_graph(CUgraph graph, unsigned kernels)
 {
-    report_graph(CUPTI_CBID_RESOURCE_GRAPH_CREATED, graph, 0);
+    driver_report_graph(CUPTI_CBID_RESOURCE_GRAPH_CREATED, graph, 0);
     while (kernels--)
-        report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph, CU_GRAPH_NODE_TYPE_KERNEL);
-    report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph, CU_GRAPH_NODE_TYPE_EVENT_RECORD);
-    report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph, CU_GRAPH_NODE_TYPE_MEMCPY);
-    report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, graph, CU_GRAPH_NODE_TYPE_MEMCPY);
+        driver_report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph,
+                            CU_GRAPH_NODE_TYPE_KERNEL);
+    driver_report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph,
+                        CU_GRAPH_NODE_TYPE_EVENT_RECORD);
+    driver_report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph, CU_GRAPH_NODE_TYPE_MEMCPY);
+    driver_report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, graph,
+                        CU_GRAPH_NODE_TYPE_MEMCPY);
 }
 
 /* Instantiating makes a copy, and CUPTI reports its nodes as new ones. */
@@ -113,11 +116,11 @@ static void build_graph(unsigned kernels)
     CUgraphExec executable = GRAPH_EXEC(kernels);
     cuGraphInstantiateWithFlags_params parameters = {&executable, graph, 0};
 
-    make_graph(graph, kernels);
+    driver_make_graph(graph, kernels);
     driver_enter(CALL_ID(cuGraphInstantiateWithFlags), &parameters, NULL);
-    make_graph(copy, kernels);
+    driver_make_graph(copy, kernels);
     driver_leave(CUDA_SUCCESS);
-    report_graph(CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING, graph, 0);
+    driver_report_graph(CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING, graph, 0);
 }
 
 void driver_launch_graph(const char *symbol, uint32_t stream, unsigned kernels)

@@ -21,6 +21,9 @@ void gpu_run_copy(uint32_t correlation_id, CUpti_ActivityMemcpyKind kind, uint32
 
 void driver_launch(const char *symbol, uint32_t stream, uint64_t duration_ns);
 
+void driver_report_graph(CUpti_CallbackId id, CUgraph graph, CUgraphNodeType type);
+void driver_make_graph(CUgraph graph, unsigned kernels);
+
 /* Builds the graph of so many kernels, GRAPH_EXEC(kernels), before its first launch. */
 #define GRAPH_EXEC(kernels) ((CUgraphExec)(uintptr_t)(0x2000000 + (kernels)))
 void driver_launch_graph(const char *symbol, uint32_t stream, unsigned kernels);
