@@ -56,6 +56,18 @@ def test_images_count_by_layer_block_and_aspect():
         3 * texels * 8 + bc1, texels * (4 + 1) + bc1, (3 + 1) * texels * 8)
 
 
+def test_a_blit_or_resolve_counts_the_bytes_of_the_hosts_image_or_else_those_that_it_writes():
+    seen = Played("blits")
+    assert seen.moved() == (2 * 2 * 4, 3 * 3 * 4 + 5 * 4, 7 * 4 + 4 * 4 * 8)
+    assert seen.json["incomplete"] == []
+
+
+def test_a_clear_is_busy_time_and_moves_nothing():
+    seen = Played("clear")
+    assert seen.busy_ns(DEVICE) > 0
+    assert (seen.moved(), seen.json["incomplete"]) == ((0, 0, 0), [])
+
+
 def test_a_render_pass_is_busy_time_and_no_kernel(spawn):
     seen = at_pause(spawn, "passes")
     assert seen.busy_ns(DEVICE) > 0 and seen.kernels() == {}

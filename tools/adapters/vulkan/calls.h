@@ -29,7 +29,8 @@
     X(QueueBeginDebugUtilsLabelEXT) X(QueueEndDebugUtilsLabelEXT) X(QueueSubmit) X(QueueSubmit2) \
     X(QueueWaitIdle) X(ResetCommandBuffer) X(ResetCommandPool) X(ResetQueryPool) \
     X(SetDebugUtilsObjectNameEXT) X(UnmapMemory) X(UpdateDescriptorSetWithTemplate) \
-    X(UpdateDescriptorSets) X(WaitForFences) X(WaitSemaphores)
+    X(UpdateDescriptorSets) X(WaitForFences) X(WaitSemaphores) X(CmdBlitImage) X(CmdBlitImage2) \
+    X(CmdResolveImage) X(CmdResolveImage2) X(CmdClearColorImage) X(CmdClearDepthStencilImage)
 
 /* These two lists give each call's type, since the headers may not. */
 #define EACH_UNSEEN_CALL(X) \

@@ -155,9 +155,8 @@ static void make_room_for_step(struct commands *commands)
  */
 static VkPipelineStageFlagBits stamp_stage(const struct commands *commands, enum step_kind kind)
 {
-    return commands->device->is_cpu && kind != STEP_RENDER_PASS
-               ? VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT
-               : VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT;
+    return commands->device->is_cpu && kind != STEP_DRAWING ? VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT
+                                                            : VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT;
 }
 
 void commands_begin_step(struct commands *commands, struct step step, const struct peek *peek)

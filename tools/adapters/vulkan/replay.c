@@ -178,7 +178,7 @@ static void replay_step(struct replay *replay, const struct step *step, struct l
     case STEP_TRANSFER:
         record_transfer(replay, step);
         break;
-    case STEP_RENDER_PASS:
+    case STEP_DRAWING:
         time_step(replay, step);
         work_record_busy(&replay->work);
         break;

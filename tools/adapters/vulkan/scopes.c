@@ -58,7 +58,7 @@ static const struct calls *enter_pass(VkCommandBuffer handle, VkRenderingFlags f
     if (flags & VK_RENDERING_SUSPENDING_BIT)
         commands_suspend(commands);
     else if (!(flags & VK_RENDERING_RESUMING_BIT))
-        commands_begin_step(commands, (struct step){.kind = STEP_RENDER_PASS}, NULL);
+        commands_begin_step(commands, (struct step){.kind = STEP_DRAWING}, NULL);
     commands->in_render_pass = true;
     return commands->next;
 }

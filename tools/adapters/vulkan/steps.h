@@ -8,7 +8,7 @@
 enum step_kind {
     STEP_DISPATCH,
     STEP_TRANSFER,
-    STEP_RENDER_PASS,
+    STEP_DRAWING,   /* a render pass or a clear, which is only busy time */
     STEP_CONDITION, /* dispatches up to its end run only if a word of the program's says so */
     STEP_CONDITION_END,
     STEP_LABEL,

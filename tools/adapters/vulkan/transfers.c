@@ -1,4 +1,6 @@
-/* The commands that copy and fill, and the copies of images that the host makes itself. */
+/* The commands that copy, blit and fill, and the copies of images that the host makes itself. */
+#include <stdlib.h>
+
 #include "vulkan/commands.h"
 #include "vulkan/replay.h"
 #include "vulkan/resources.h"
@@ -172,6 +174,98 @@ static void copy_image2(VkCommandBuffer handle, const VkCopyImageInfo2 *info)
     commands_end_step(copy.commands);
 }
 
+static VkExtent3D extent_between(const VkOffset3D corners[2])
+{
+    return (VkExtent3D){(uint32_t)abs(corners[1].x - corners[0].x),
+                        (uint32_t)abs(corners[1].y - corners[0].y),
+                        (uint32_t)abs(corners[1].z - corners[0].z)};
+}
+
+/* A blit scales and converts on the device, so what crosses the bus is the host's image. */
+static void add_blit(struct copy *copy, const VkImageBlit *region)
+{
+    if (copy->from->side.place > copy->to->side.place)
+        add_texels(copy, copy->from, region->srcSubresource, extent_between(region->srcOffsets));
+    else
+        add_texels(copy, copy->to, region->dstSubresource, extent_between(region->dstOffsets));
+}
+
+static void blit_image(VkCommandBuffer handle, VkImage from, VkImageLayout from_layout, VkImage to,
+                       VkImageLayout to_layout, uint32_t count, const VkImageBlit *regions,
+                       VkFilter filter)
+{
+    struct copy copy = describe(handle, VK_NULL_HANDLE, from, VK_NULL_HANDLE, to);
+
+    for (uint32_t i = 0; i < count; i++)
+        add_blit(&copy, &regions[i]);
+    begin_copy(&copy)->CmdBlitImage(handle, from, from_layout, to, to_layout, count, regions,
+                                    filter);
+    commands_end_step(copy.commands);
+}
+
+static void blit_image2(VkCommandBuffer handle, const VkBlitImageInfo2 *info)
+{
+    struct copy copy =
+        describe(handle, VK_NULL_HANDLE, info->srcImage, VK_NULL_HANDLE, info->dstImage);
+
+    for (uint32_t i = 0; i < info->regionCount; i++) {
+        const VkImageBlit2 *region = &info->pRegions[i];
+        const VkImageBlit plain = {region->srcSubresource,
+                                   {region->srcOffsets[0], region->srcOffsets[1]},
+                                   region->dstSubresource,
+                                   {region->dstOffsets[0], region->dstOffsets[1]}};
+
+        add_blit(&copy, &plain);
+    }
+    begin_copy(&copy)->CmdBlitImage2(handle, info);
+    commands_end_step(copy.commands);
+}
+
+static void resolve_image(VkCommandBuffer handle, VkImage from, VkImageLayout from_layout,
+                          VkImage to, VkImageLayout to_layout, uint32_t count,
+                          const VkImageResolve *regions)
+{
+    struct copy copy = describe(handle, VK_NULL_HANDLE, from, VK_NULL_HANDLE, to);
+
+    for (uint32_t i = 0; i < count; i++)
+        add_texels(&copy, copy.to, regions[i].dstSubresource, regions[i].extent);
+    begin_copy(&copy)->CmdResolveImage(handle, from, from_layout, to, to_layout, count, regions);
+    commands_end_step(copy.commands);
+}
+
+static void resolve_image2(VkCommandBuffer handle, const VkResolveImageInfo2 *info)
+{
+    struct copy copy =
+        describe(handle, VK_NULL_HANDLE, info->srcImage, VK_NULL_HANDLE, info->dstImage);
+
+    for (uint32_t i = 0; i < info->regionCount; i++)
+        add_texels(&copy, copy.to, info->pRegions[i].dstSubresource, info->pRegions[i].extent);
+    begin_copy(&copy)->CmdResolveImage2(handle, info);
+    commands_end_step(copy.commands);
+}
+
+static void clear_colour(VkCommandBuffer handle, VkImage image, VkImageLayout layout,
+                         const VkClearColorValue *value, uint32_t count,
+                         const VkImageSubresourceRange *ranges)
+{
+    struct commands *commands = commands_of(handle);
+
+    commands_begin_step(commands, (struct step){.kind = STEP_DRAWING}, NULL);
+    commands->next->CmdClearColorImage(handle, image, layout, value, count, ranges);
+    commands_end_step(commands);
+}
+
+static void clear_depth(VkCommandBuffer handle, VkImage image, VkImageLayout layout,
+                        const VkClearDepthStencilValue *value, uint32_t count,
+                        const VkImageSubresourceRange *ranges)
+{
+    struct commands *commands = commands_of(handle);
+
+    commands_begin_step(commands, (struct step){.kind = STEP_DRAWING}, NULL);
+    commands->next->CmdClearDepthStencilImage(handle, image, layout, value, count, ranges);
+    commands_end_step(commands);
+}
+
 static void update_buffer(VkCommandBuffer handle, VkBuffer buffer, VkDeviceSize offset,
                           VkDeviceSize size, const void *data)
 {
@@ -249,6 +343,12 @@ void transfers_hook(struct calls *hooks)
     hooks->CmdCopyImageToBuffer2 = copy_from_image2;
     hooks->CmdCopyImage = copy_image;
     hooks->CmdCopyImage2 = copy_image2;
+    hooks->CmdBlitImage = blit_image;
+    hooks->CmdBlitImage2 = blit_image2;
+    hooks->CmdResolveImage = resolve_image;
+    hooks->CmdResolveImage2 = resolve_image2;
+    hooks->CmdClearColorImage = clear_colour;
+    hooks->CmdClearDepthStencilImage = clear_depth;
     hooks->CmdUpdateBuffer = update_buffer;
     hooks->CmdFillBuffer = fill_buffer;
     hooks->CopyMemoryToImage = host_to_image;

@@ -64,18 +64,24 @@ static void discrete(void)
     scene_pause();
 }
 
-static VkImage ready_image(VkCommandBuffer commands, VkFormat format, VkImageAspectFlags aspects,
-                           VkExtent3D extent, uint32_t layers, VkImageUsageFlags usage)
+static VkImage make_ready(VkCommandBuffer commands, VkImageCreateInfo info,
+                          VkImageAspectFlags aspects)
 {
-    VkImage image = gpu_image(format, extent, layers, usage);
+    VkImage image = gpu_image(info);
     VkImageMemoryBarrier barrier =
         INFO(IMAGE_MEMORY_BARRIER, .newLayout = VK_IMAGE_LAYOUT_GENERAL, .image = image,
              .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-             .subresourceRange = {aspects, 0, 1, 0, layers});
+             .subresourceRange = {aspects, 0, 1, 0, info.arrayLayers});
 
     vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
                          VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 0, NULL, 1, &barrier);
     return image;
+}
+
+static VkImage ready_image(VkCommandBuffer commands, VkFormat format, VkImageAspectFlags aspects,
+                           VkExtent3D extent, uint32_t layers, VkImageUsageFlags usage)
+{
+    return make_ready(commands, gpu_image_info(format, extent, layers, usage), aspects);
 }
 
 static void images(void)
@@ -121,6 +127,81 @@ static void images(void)
     after_copy(commands);
     vkCmdCopyImage2(commands, &back);
     vkCmdCopyImageToBuffer2(commands, &down);
+    scene_finish(commands);
+}
+
+enum { COLOUR = VK_IMAGE_ASPECT_COLOR_BIT };
+
+static const VkImageSubresourceLayers first_layer = {COLOUR, 0, 0, 1};
+
+static VkImage square(VkCommandBuffer commands, VkFormat format, VkImageTiling tiling,
+                      VkSampleCountFlagBits samples, VkImageUsageFlags usage)
+{
+    VkImageCreateInfo info = gpu_image_info(format, (VkExtent3D){16, 16, 1}, 1, usage);
+
+    info.tiling = tiling;
+    info.samples = samples;
+    return make_ready(commands, info, COLOUR);
+}
+
+/* The source's corners are swapped, which mirrors it. */
+static void blit(VkCommandBuffer commands, VkImage from, int32_t from_side, VkImage to,
+                 int32_t to_side)
+{
+    VkImageBlit region = {first_layer,
+                          {{from_side, from_side, 0}, {0, 0, 1}},
+                          first_layer,
+                          {{0, 0, 0}, {to_side, to_side, 1}}};
+
+    vkCmdBlitImage(commands, from, VK_IMAGE_LAYOUT_GENERAL, to, VK_IMAGE_LAYOUT_GENERAL, 1, &region,
+                   VK_FILTER_NEAREST);
+    after_copy(commands);
+}
+
+/* The host's images are linear, with 4 bytes to a texel. The device's `wide` one has 8. */
+static void blits(void)
+{
+    const VkImageLayout layout = VK_IMAGE_LAYOUT_GENERAL;
+    const VkFormat narrow = VK_FORMAT_R8G8B8A8_UNORM;
+    const VkImageUsageFlags both = SOURCE | DESTINATION;
+    VkCommandBuffer commands = gpu_begin(0);
+    VkImage picture = square(commands, narrow, VK_IMAGE_TILING_LINEAR, 1, SOURCE);
+    VkImage screenshot = square(commands, narrow, VK_IMAGE_TILING_LINEAR, 1, DESTINATION);
+    VkImage wide =
+        square(commands, VK_FORMAT_R16G16B16A16_SFLOAT, VK_IMAGE_TILING_OPTIMAL, 1, both);
+    VkImage plain = square(commands, narrow, VK_IMAGE_TILING_OPTIMAL, 1, both);
+    VkImage sampled = square(commands, narrow, VK_IMAGE_TILING_OPTIMAL, 4, both);
+    VkImageResolve resolve = {
+        .srcSubresource = first_layer, .dstSubresource = first_layer, .extent = {5, 1, 1}};
+    VkImageResolve2 resolve2 = INFO(IMAGE_RESOLVE_2, .srcSubresource = first_layer,
+                                    .dstSubresource = first_layer, .extent = {7, 1, 1});
+    VkResolveImageInfo2 resolving =
+        INFO(RESOLVE_IMAGE_INFO_2, .srcImage = sampled, .srcImageLayout = layout, .dstImage = plain,
+             .dstImageLayout = layout, .regionCount = 1, .pRegions = &resolve2);
+    VkImageBlit2 blit2 =
+        INFO(IMAGE_BLIT_2, .srcSubresource = first_layer, .srcOffsets[1] = {16, 16, 1},
+             .dstSubresource = first_layer, .dstOffsets = {{2, 2, 0}, {6, 6, 1}});
+    VkBlitImageInfo2 blitting =
+        INFO(BLIT_IMAGE_INFO_2, .srcImage = plain, .srcImageLayout = layout, .dstImage = wide,
+             .dstImageLayout = layout, .regionCount = 1, .pRegions = &blit2);
+
+    blit(commands, picture, 2, wide, 16);
+    blit(commands, wide, 16, screenshot, 3);
+    vkCmdResolveImage(commands, sampled, layout, screenshot, layout, 1, &resolve);
+    vkCmdResolveImage2(commands, &resolving);
+    after_copy(commands);
+    vkCmdBlitImage2(commands, &blitting);
+    scene_finish(commands);
+}
+
+static void clear(void)
+{
+    VkCommandBuffer commands = gpu_begin(0);
+    VkImage image = ready_image(commands, VK_FORMAT_R8G8B8A8_UNORM, COLOUR,
+                                (VkExtent3D){512, 512, 1}, 1, DESTINATION);
+
+    vkCmdClearColorImage(commands, image, VK_IMAGE_LAYOUT_GENERAL, &(VkClearColorValue){0}, 1,
+                         &(VkImageSubresourceRange){COLOUR, 0, 1, 0, 1});
     scene_finish(commands);
 }
 
@@ -184,6 +265,8 @@ const struct scene copy_scenes[] = {
     {"buffers", buffers},
     {"discrete", discrete},
     {"images", images},
+    {"blits", blits},
+    {"clear", clear},
     {"passes", passes},
     {"counts_for_itself", counts_for_itself},
     {0},

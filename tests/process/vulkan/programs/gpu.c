@@ -193,12 +193,17 @@ struct buffer gpu_buffer(VkDeviceSize bytes, VkBufferUsageFlags usage, uint32_t 
     return buffer;
 }
 
-VkImage gpu_image(VkFormat format, VkExtent3D extent, uint32_t layers, VkImageUsageFlags usage)
+VkImageCreateInfo gpu_image_info(VkFormat format, VkExtent3D extent, uint32_t layers,
+                                 VkImageUsageFlags usage)
 {
-    VkImageCreateInfo info =
-        INFO(IMAGE_CREATE_INFO, .imageType = extent.depth > 1 ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
-             .format = format, .extent = extent, .mipLevels = 1, .arrayLayers = layers,
-             .samples = VK_SAMPLE_COUNT_1_BIT, .usage = usage);
+    return (VkImageCreateInfo)INFO(
+        IMAGE_CREATE_INFO, .imageType = extent.depth > 1 ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
+        .format = format, .extent = extent, .mipLevels = 1, .arrayLayers = layers,
+        .samples = VK_SAMPLE_COUNT_1_BIT, .usage = usage);
+}
+
+VkImage gpu_image(VkImageCreateInfo info)
+{
     VkMemoryRequirements needs;
     VkDeviceMemory memory;
     VkImage image;

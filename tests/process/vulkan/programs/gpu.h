@@ -48,7 +48,9 @@ void gpu_close(void);
 struct buffer gpu_buffer(VkDeviceSize bytes, VkBufferUsageFlags usage, uint32_t memory_type);
 struct buffer gpu_unmapped_buffer(VkDeviceSize bytes, VkBufferUsageFlags usage,
                                   uint32_t memory_type);
-VkImage gpu_image(VkFormat format, VkExtent3D extent, uint32_t layers, VkImageUsageFlags usage);
+VkImageCreateInfo gpu_image_info(VkFormat format, VkExtent3D extent, uint32_t layers,
+                                 VkImageUsageFlags usage);
+VkImage gpu_image(VkImageCreateInfo info);
 
 /* The buffer to which kernels add from now on. */
 void gpu_give(VkBuffer buffer);

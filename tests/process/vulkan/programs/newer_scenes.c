@@ -40,7 +40,8 @@ static void host_copies(void)
     const struct host_region regions[] = {{.part = part, .extent = size},
                                           {.part = part, .extent = {1, 1, 1}}};
     const VkImageCopy2 row = INFO(IMAGE_COPY_2, .srcSubresource = part, .extent = {10, 1, 1});
-    VkImage image = gpu_image(VK_FORMAT_R8G8B8A8_UNORM, size, 1, SOURCE | DESTINATION);
+    VkImage image =
+        gpu_image(gpu_image_info(VK_FORMAT_R8G8B8A8_UNORM, size, 1, SOURCE | DESTINATION));
     const struct host_copy up = {.image = image, .count = 2, .regions = regions};
     const struct host_copy down = {.image = image, .count = 1, .regions = regions};
     const struct host_image_copy across = {.from = image, .count = 1, .regions = &row};
