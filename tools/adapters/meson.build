@@ -17,8 +17,9 @@ opencl_headers_dep = declare_dependency(compile_args: '-DCL_TARGET_OPENCL_VERSIO
 if cc.has_header('CL/cl_layer.h', dependencies: opencl_headers_dep, required: get_option('opencl'))
   adapter_recipes += {'opencl': {
     'sources': files('opencl/command.c', 'opencl/devices.c', 'opencl/dispatch.c',
-      'opencl/launches.c', 'opencl/layer.c', 'opencl/maps.c', 'opencl/memory.c', 'opencl/order.c',
-      'opencl/pending.c', 'opencl/queues.c', 'opencl/transfers.c', 'opencl/waits.c'),
+      'opencl/extensions.c', 'opencl/launches.c', 'opencl/layer.c', 'opencl/maps.c',
+      'opencl/memory.c', 'opencl/order.c', 'opencl/pending.c', 'opencl/queues.c',
+      'opencl/transfers.c', 'opencl/usm.c', 'opencl/waits.c'),
     'dependencies': [opencl_headers_dep, cc.find_library('dl')],
   }}
 endif

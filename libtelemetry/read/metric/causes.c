@@ -105,8 +105,8 @@ static const struct cause {
     {"lost_transfers", HARM_WINDOW,
      "CUPTI never reported some copies or memsets; run without other CUDA profilers"},
     {"unseen_work", HARM_WINDOW,
-     "the program ran OpenCL command buffers, or Vulkan commands that a layer cannot see into; "
-     "enqueue the kernels directly"},
+     "the program used an extension of OpenCL or Vulkan that a layer cannot see into, such as "
+     "command buffers; enqueue its kernels and copies directly"},
     {"stepped_aside", HARM_WINDOW,
      "the program ran a CUPTI client of its own, such as PyTorch's profiler; measure a window "
      "without it"},

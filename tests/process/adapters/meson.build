@@ -7,8 +7,8 @@ endforeach
 if 'opencl' in adapters and opencl_dep.found()
   test_programs += {'opencl-scenes': {
     'sources': [scene_source, files('programs/opencl_behaviour.c', 'programs/opencl_device.c',
-      'programs/opencl_launches.c', 'programs/opencl_list.c', 'programs/opencl_order.c',
-      'programs/opencl_transfers.c')],
+      'programs/opencl_extensions.c', 'programs/opencl_launches.c', 'programs/opencl_list.c',
+      'programs/opencl_order.c', 'programs/opencl_transfers.c')],
     'dependencies': [opencl_dep, opencl_headers_dep, threads_dep],
   }}
   test_programs += {'instrumented-scenes': {

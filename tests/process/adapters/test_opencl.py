@@ -202,6 +202,31 @@ def test_only_memory_that_needs_no_map_hides_bytes(scene, hidden):
     assert (seen.hidden(), seen.json["incomplete"]) == (hidden, [])
 
 
+EXTENDED = {"OPENCL_LAYERS": HELPERS / "libodd-driver.so"}
+
+
+def test_intels_unified_shared_memory_is_counted(tmp_path):
+    seen = play("device-usm", env=EXTENDED, save=tmp_path / "copy")
+    assert (seen.moved(), seen.count("sync")) == ((256 + 3, 4, 100 * 300), 1)
+    assert (seen.hidden(), seen.json["incomplete"]) == (set(), [])
+    assert seen.live_bytes("opencl:0") == 256 + 1000
+    assert ("memset", 512) in [(event["name"], event["bytes"])
+                               for event in stream_events(tmp_path / "copy")]
+
+
+@pytest.mark.parametrize("kind, downloaded, live_bytes", [
+    ("shared", 0, 0), ("host", 20, 1000), ("system", 0, 256)])
+def test_unified_memory_that_the_host_can_touch_hides_bytes(kind, downloaded, live_bytes):
+    seen = play(f"{kind}-usm", env=EXTENDED)
+    assert seen.hidden() == {"upload_bytes", "download_bytes"}
+    assert (seen.moved()[1], seen.live_bytes("opencl:0")) == (downloaded, live_bytes)
+
+
+def test_a_command_of_an_unknown_extension_works_and_makes_the_window_incomplete():
+    seen = play("unknown-command", env=EXTENDED)
+    assert (seen.adapter_errors(), seen.json["incomplete"]) == ({"unseen_work": 1}, ["unseen_work"])
+
+
 def test_copies_without_timestamps_make_the_window_incomplete():
     assert play("fills", env=skewed(0, 0)).adapter_errors() == {"untimed_work": 4}
 

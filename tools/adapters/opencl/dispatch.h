@@ -7,6 +7,7 @@
 /* The next layer, or the loader. */
 extern cl_icd_dispatch next;
 
+void extensions_hook(cl_icd_dispatch *dispatch);
 void launches_hook(cl_icd_dispatch *dispatch);
 void maps_hook(cl_icd_dispatch *dispatch);
 void memory_hook(cl_icd_dispatch *dispatch);

@@ -1,7 +1,6 @@
 /* The calls that launch kernels. */
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/adapter.h"
 #include "common/names.h"
@@ -138,44 +137,10 @@ static cl_int enqueue_native(cl_command_queue queue, void (*function)(void *), v
                                                       wait_count, wait_list, call.event));
 }
 
-typedef cl_int enqueue_buffer_call(cl_uint queue_count, cl_command_queue *queues, void *buffer,
-                                   cl_uint wait_count, const cl_event *wait_list, cl_event *event);
-
-static enqueue_buffer_call *_Atomic driver_enqueue_buffer;
-
-/* A command buffer has no event for each kernel, so all that can be said is that one ran. */
-static cl_int enqueue_buffer(cl_uint queue_count, cl_command_queue *queues, void *buffer,
-                             cl_uint wait_count, const cl_event *wait_list, cl_event *event)
-{
-    cl_int status =
-        driver_enqueue_buffer(queue_count, queues, buffer, wait_count, wait_list, event);
-
-    if (status == CL_SUCCESS)
-        adapter_count_errors("unseen_work", 1);
-    return status;
-}
-
-static void *get_extension(cl_platform_id platform, const char *name)
-{
-    void *function = next.clGetExtensionFunctionAddressForPlatform(platform, name);
-    enqueue_buffer_call *earlier = NULL;
-
-    if (!function || strcmp(name, "clEnqueueCommandBufferKHR") != 0)
-        return function;
-    if (atomic_compare_exchange_strong(&driver_enqueue_buffer, &earlier,
-                                       (enqueue_buffer_call *)function) ||
-        earlier == (enqueue_buffer_call *)function)
-        return (void *)enqueue_buffer;
-    /* The calls of a second driver cannot be watched. */
-    telem_gauge_set(adapter_incomplete("unseen_work"), 1);
-    return function;
-}
-
 void launches_hook(cl_icd_dispatch *dispatch)
 {
     dispatch->clEnqueueNDRangeKernel = enqueue_range;
     dispatch->clEnqueueTask = enqueue_task;
     dispatch->clEnqueueNativeKernel = enqueue_native;
     dispatch->clReleaseKernel = release_kernel;
-    dispatch->clGetExtensionFunctionAddressForPlatform = get_extension;
 }

@@ -59,6 +59,7 @@ static cl_int attach(cl_uint num_entries, const cl_icd_dispatch *target_dispatch
 
     memcpy(&next, target_dispatch, entries * sizeof(void *));
     dispatch = next;
+    extensions_hook(&dispatch);
     launches_hook(&dispatch);
     maps_hook(&dispatch);
     memory_hook(&dispatch);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "common/adapter.h"
-#include "common/mappings.h"
 #include "common/process.h"
 #include "common/range_map.h"
 #include "opencl/devices.h"
@@ -11,10 +10,21 @@
 struct svm_block {
     struct range addresses;
     uint32_t device;
+    enum residence residence;
     struct mapping mapping;
 };
 
 static struct range_map svm_blocks;
+
+static bool is_svm(const void *pointer)
+{
+    bool found;
+
+    process_lock();
+    found = range_map_find(&svm_blocks, (uintptr_t)pointer) != NULL;
+    process_unlock();
+    return found;
+}
 
 /* 1 where the image has no such dimension. */
 static size_t image_extent(cl_mem image, cl_image_info name)
@@ -68,7 +78,7 @@ static cl_mem created(cl_mem memory, cl_context context, cl_mem_flags flags, uin
 static cl_mem buffer_created(cl_mem buffer, cl_context context, cl_mem_flags flags, size_t size,
                              const void *host)
 {
-    if ((flags & CL_MEM_USE_HOST_PTR) && memory_is_svm(host))
+    if ((flags & CL_MEM_USE_HOST_PTR) && is_svm(host))
         return buffer;
     return created(buffer, context, flags, size);
 }
@@ -139,14 +149,24 @@ static cl_mem create_image_3d(cl_context context, cl_mem_flags flags, const cl_i
     return image_created(image, context, flags, NULL);
 }
 
-bool memory_is_svm(const void *pointer)
+static bool is_on_device(const void *pointer)
 {
-    bool found;
-
     process_lock();
-    found = range_map_find(&svm_blocks, (uintptr_t)pointer) != NULL;
+
+    const struct svm_block *block = range_map_find(&svm_blocks, (uintptr_t)pointer);
+    bool on_device = block && block->residence == ON_DEVICE;
+
     process_unlock();
-    return found;
+    return on_device;
+}
+
+enum transfer memory_direction(const void *target, const void *source)
+{
+    bool to_device = is_on_device(target);
+
+    if (to_device == is_on_device(source))
+        return TRANSFER_COPY;
+    return to_device ? TRANSFER_UPLOAD : TRANSFER_DOWNLOAD;
 }
 
 /* Only fine-grained memory may be touched without a map. */
@@ -159,24 +179,33 @@ static unsigned hidden_by_svm(cl_svm_mem_flags flags)
     return flags & CL_MEM_WRITE_ONLY ? HIDES_DOWNLOADS : HIDES_UPLOADS | HIDES_DOWNLOADS;
 }
 
+void memory_allocated(cl_context context, const void *pointer, size_t size,
+                      enum residence residence, unsigned hides)
+{
+    struct svm_block *block = pointer ? adapter_allocate(sizeof(*block)) : NULL;
+
+    if (!block)
+        return;
+    block->addresses = (struct range){(uintptr_t)pointer, (uintptr_t)pointer + size - 1};
+    block->device = device_number_of_context(context);
+    block->residence = residence;
+    if (residence == ON_DEVICE)
+        adapter_memory_alloc(block->device, (uintptr_t)pointer, size, TELEM_UNKNOWN);
+    mapping_open(&block->mapping, hides);
+    process_lock();
+    range_map_put(&svm_blocks, &block->addresses);
+    process_unlock();
+}
+
 static void *svm_alloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment)
 {
     void *pointer = next.clSVMAlloc(context, flags, size, alignment);
-    struct svm_block *block = pointer ? adapter_allocate(sizeof(*block)) : NULL;
 
-    if (block) {
-        block->addresses = (struct range){(uintptr_t)pointer, (uintptr_t)pointer + size - 1};
-        block->device = device_number_of_context(context);
-        adapter_memory_alloc(block->device, (uintptr_t)pointer, size, TELEM_UNKNOWN);
-        mapping_open(&block->mapping, hidden_by_svm(flags));
-        process_lock();
-        range_map_put(&svm_blocks, &block->addresses);
-        process_unlock();
-    }
+    memory_allocated(context, pointer, size, ON_DEVICE, hidden_by_svm(flags));
     return pointer;
 }
 
-static void svm_freed(const void *pointer)
+void memory_freed(const void *pointer)
 {
     struct svm_block *block;
 
@@ -185,7 +214,8 @@ static void svm_freed(const void *pointer)
     process_unlock();
     if (!block)
         return;
-    adapter_memory_free(block->device, block->addresses.first, TELEM_UNKNOWN);
+    if (block->residence == ON_DEVICE)
+        adapter_memory_free(block->device, block->addresses.first, TELEM_UNKNOWN);
     mapping_close(&block->mapping, HIDES_UPLOADS | HIDES_DOWNLOADS);
     free(block);
 }
@@ -193,7 +223,7 @@ static void svm_freed(const void *pointer)
 static void svm_free(cl_context context, void *pointer)
 {
     /* First: once it is free, another thread may be given the same address. */
-    svm_freed(pointer);
+    memory_freed(pointer);
     next.clSVMFree(context, pointer);
 }
 
@@ -208,21 +238,32 @@ static cl_int enqueue_svm_free(cl_command_queue queue, cl_uint count, void **poi
     /* A function of the program's frees them with clSVMFree(), or not at all. */
     if (status == CL_SUCCESS && !release)
         for (cl_uint index = 0; index < count; index++)
-            svm_freed(pointers[index]);
+            memory_freed(pointers[index]);
     return status;
 }
 
-/* With system SVM a kernel takes any pointer, and nothing says when that memory goes. */
-static cl_int set_svm_argument(cl_kernel kernel, cl_uint index, const void *pointer)
+void memory_shared_for_good(void)
 {
     static struct mapping system_memory;
+
+    process_lock();
+    mapping_open(&system_memory, HIDES_UPLOADS | HIDES_DOWNLOADS);
+    process_unlock();
+}
+
+/* With system SVM a kernel takes any pointer. */
+void memory_given_to_kernel(const void *pointer)
+{
+    if (pointer && !is_svm(pointer))
+        memory_shared_for_good();
+}
+
+static cl_int set_svm_argument(cl_kernel kernel, cl_uint index, const void *pointer)
+{
     cl_int status = next.clSetKernelArgSVMPointer(kernel, index, pointer);
 
-    if (status == CL_SUCCESS && pointer && !memory_is_svm(pointer)) {
-        process_lock();
-        mapping_open(&system_memory, HIDES_UPLOADS | HIDES_DOWNLOADS);
-        process_unlock();
-    }
+    if (status == CL_SUCCESS)
+        memory_given_to_kernel(pointer);
     return status;
 }
 

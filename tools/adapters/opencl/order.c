@@ -1,5 +1,7 @@
 #include "opencl/order.h"
 
+#include <CL/cl_ext.h>
+
 /* Whether any out-of-order queue has been given a barrier. */
 static _Atomic bool has_barriers;
 
@@ -33,6 +35,8 @@ static bool is_recorded(cl_command_type type)
     case CL_COMMAND_FILL_IMAGE:
     case CL_COMMAND_SVM_MEMCPY:
     case CL_COMMAND_SVM_MEMFILL:
+    case CL_COMMAND_MEMCPY_INTEL:
+    case CL_COMMAND_MEMFILL_INTEL:
         return true;
     default:
         return false;

@@ -185,15 +185,6 @@ static cl_int copy_buffer_to_image(cl_command_queue queue, cl_mem source, cl_mem
     return status;
 }
 
-static enum transfer svm_direction(const void *target, const void *source)
-{
-    bool to_device = memory_is_svm(target);
-
-    if (to_device == memory_is_svm(source))
-        return TRANSFER_COPY;
-    return to_device ? TRANSFER_UPLOAD : TRANSFER_DOWNLOAD;
-}
-
 static cl_int copy_svm(cl_command_queue queue, cl_bool blocking, void *target, const void *source,
                        size_t size, cl_uint wait_count, const cl_event *wait_list, cl_event *event)
 {
@@ -204,7 +195,7 @@ static cl_int copy_svm(cl_command_queue queue, cl_bool blocking, void *target, c
     status = next.clEnqueueSVMMemcpy(queue, blocking, target, source, size, wait_count, wait_list,
                                      command.event);
     if (command_accepted(&command, status))
-        command_moved(&command, svm_direction(target, source), size);
+        command_moved(&command, memory_direction(target, source), size);
     return status;
 }
 

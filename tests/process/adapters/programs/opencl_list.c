@@ -29,5 +29,10 @@ const struct scene scenes[] = {
     {"host-pointer", play_host_pointer},
     {"fine-svm", play_fine_svm},
     {"system-svm", play_system_svm},
+    {"device-usm", play_device_usm},
+    {"shared-usm", play_shared_usm},
+    {"host-usm", play_host_usm},
+    {"system-usm", play_system_usm},
+    {"unknown-command", play_unknown_command},
     {NULL, NULL},
 };

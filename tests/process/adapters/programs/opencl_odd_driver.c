@@ -1,11 +1,13 @@
 /*
  * A layer that makes PoCL behave as other drivers do. Timestamps become SKEW_OFFSET + time *
  * SKEW_RATE. With LATE_CALLBACKS, an event's callback comes only when 64 more have been set. With
- * COUNT_QUESTIONS, it prints at exit how often it was asked about an event.
+ * COUNT_QUESTIONS, it prints at exit how often it was asked about an event. It has Intel's unified
+ * shared memory, made of SVM, and a command that no layer knows.
  */
 #include <CL/cl_layer.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const cl_icd_dispatch *next;
 static cl_ulong offset;
@@ -57,6 +59,51 @@ static cl_int set_callback_late(cl_event event, cl_int status, event_callback *f
     return next->clRetainEvent(event);
 }
 
+static void *allocate_on_host(cl_context context, const cl_properties *properties, size_t size,
+                              cl_uint alignment, cl_int *error)
+{
+    (void)properties;
+    *error = CL_SUCCESS;
+    return next->clSVMAlloc(context, CL_MEM_READ_WRITE, size, alignment);
+}
+
+static void *allocate_on_device(cl_context context, cl_device_id device,
+                                const cl_properties *properties, size_t size, cl_uint alignment,
+                                cl_int *error)
+{
+    (void)device;
+    return allocate_on_host(context, properties, size, alignment, error);
+}
+
+static cl_int free_memory(cl_context context, void *pointer)
+{
+    next->clSVMFree(context, pointer);
+    return CL_SUCCESS;
+}
+
+static void *get_extension(cl_platform_id platform, const char *name)
+{
+    const struct {
+        const char *name;
+        void *function;
+    } own[] = {
+        {"clHostMemAllocINTEL", (void *)allocate_on_host},
+        {"clDeviceMemAllocINTEL", (void *)allocate_on_device},
+        {"clSharedMemAllocINTEL", (void *)allocate_on_device},
+        {"clMemFreeINTEL", (void *)free_memory},
+        {"clEnqueueMemcpyINTEL", (void *)next->clEnqueueSVMMemcpy},
+        {"clEnqueueMemFillINTEL", (void *)next->clEnqueueSVMMemFill},
+        {"clSetKernelArgMemPointerINTEL", (void *)next->clSetKernelArgSVMPointer},
+        {"clEnqueueReadRectangleODD", (void *)next->clEnqueueReadBufferRect},
+        {"clEnqueueMigrateMemINTEL", (void *)next->clEnqueueSVMMigrateMem},
+    };
+
+    for (size_t index = 0; index < sizeof(own) / sizeof(*own); index++)
+        if (strcmp(own[index].name, name) == 0)
+            return own[index].function;
+    return next->clGetExtensionFunctionAddressForPlatform(platform, name);
+}
+
 cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
                       size_t *param_value_size_ret)
 {
@@ -71,7 +118,8 @@ cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *p
 cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
                    cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
 {
-    static cl_icd_dispatch dispatch = {.clGetEventProfilingInfo = get_profiling_info};
+    static cl_icd_dispatch dispatch = {.clGetEventProfilingInfo = get_profiling_info,
+                                       .clGetExtensionFunctionAddressForPlatform = get_extension};
     const char *offset_text = getenv("SKEW_OFFSET");
     const char *rate_text = getenv("SKEW_RATE");
 

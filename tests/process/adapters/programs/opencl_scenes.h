@@ -55,5 +55,10 @@ void play_covered(void);
 void play_host_pointer(void);
 void play_fine_svm(void);
 void play_system_svm(void);
+void play_device_usm(void);
+void play_shared_usm(void);
+void play_host_usm(void);
+void play_system_usm(void);
+void play_unknown_command(void);
 
 #endif
