@@ -100,6 +100,9 @@ static const struct cause {
      "the driver gave no time for some work, so counts are exact and device times too low; wait "
      "for the device more often; with Vulkan, use a queue that has timestamps, and copy on a "
      "compute queue or enable hostQueryReset"},
+    {"unknown_overlap", HARM_WINDOW,
+     "work was reported after more than 16,384 later pieces of work, so counts are exact and busy "
+     "time may be too low; wait for the whole device more often"},
     {"lost_launches", HARM_WINDOW,
      "CUPTI never reported some launches, or a part of a graph; run without other CUDA profilers"},
     {"lost_transfers", HARM_WINDOW,

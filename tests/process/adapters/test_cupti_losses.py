@@ -144,3 +144,8 @@ def test_work_that_has_no_record_by_nature_is_no_loss():
 def test_a_copy_without_times_counts_and_says_that_busy_time_is_too_low():
     seen = play("untimed_copy")
     assert (seen.moved(), seen.json["incomplete"]) == ((4096, 0, 0), ["untimed_work"])
+
+
+def test_work_that_comes_too_late_to_tell_what_it_overlapped_says_so():
+    seen = play("overtaken")
+    assert (launches(seen), seen.json["incomplete"]) == (40001, ["unknown_overlap"])

@@ -12,14 +12,16 @@ static uint64_t greater(uint64_t left, uint64_t right)
     return left > right ? left : right;
 }
 
-/* Fuses neighbours as long as the result is no longer than `share` of its age. */
-static void fuse(struct busy *busy, double share)
+/*
+ * Fuses neighbours among the first `count` blocks, as long as the result is no longer than `share`
+ * of its age. Returns how many are left of them.
+ */
+static size_t fuse(struct busy_block *blocks, size_t count, uint64_t newest_ns, double share)
 {
-    uint64_t newest_ns = busy->blocks[busy->count - 1].end_ns;
-    struct busy_block *kept = busy->blocks;
+    struct busy_block *kept = blocks;
 
-    for (size_t index = 1; index < busy->count; index++) {
-        const struct busy_block *block = &busy->blocks[index];
+    for (size_t index = 1; index < count; index++) {
+        const struct busy_block *block = &blocks[index];
         uint64_t fused_length = block->end_ns - kept->start_ns;
         uint64_t age = newest_ns - block->end_ns;
 
@@ -31,24 +33,19 @@ static void fuse(struct busy *busy, double share)
             kept->busy_ns += block->busy_ns;
         }
     }
-    busy->count = (size_t)(kept - busy->blocks) + 1;
+    return (size_t)(kept - blocks) + 1;
 }
 
 static void make_room(struct busy *busy)
 {
-    for (uint64_t doubling = 1; busy->count > BUSY_BLOCKS / 2; doubling *= 2)
-        fuse(busy, (double)doubling / 512);
-}
+    const size_t half = BUSY_BLOCKS / 2;
+    uint64_t newest_ns = busy->blocks[BUSY_BLOCKS - 1].end_ns;
+    size_t older = half;
 
-/* The block's idle time between the two moments. */
-static uint64_t idle_within(const struct busy_block *block, uint64_t start_ns, uint64_t end_ns)
-{
-    uint64_t length = block->end_ns - block->start_ns;
-    uint64_t overlap = lesser(block->end_ns, end_ns) - greater(block->start_ns, start_ns);
-
-    if (overlap == length || block->busy_ns == length)
-        return length - block->busy_ns;
-    return (uint64_t)((double)(length - block->busy_ns) * (double)overlap / (double)length);
+    for (uint64_t doubling = 1; older > half / 2; doubling *= 2)
+        older = fuse(busy->blocks, older, newest_ns, (double)doubling / 512);
+    memmove(&busy->blocks[older], &busy->blocks[half], half * sizeof(*busy->blocks));
+    busy->count = older + half;
 }
 
 /* The first block that ends after `time_ns`. */
@@ -70,32 +67,35 @@ static size_t first_after(const struct busy *busy, uint64_t time_ns)
     return low;
 }
 
-uint64_t busy_add(struct busy *busy, uint64_t start_ns, uint64_t end_ns)
+struct busy_growth busy_add(struct busy *busy, uint64_t start_ns, uint64_t end_ns)
 {
     struct busy_block joined = {start_ns, end_ns, 0};
-    uint64_t grown = end_ns - start_ns;
+    struct busy_growth growth = {end_ns - start_ns, false};
     size_t first;
     size_t past;
 
     if (end_ns <= start_ns)
-        return 0;
+        return (struct busy_growth){0};
     if (busy->count == BUSY_BLOCKS)
         make_room(busy);
     first = first_after(busy, start_ns);
     for (past = first; past < busy->count && busy->blocks[past].start_ns < end_ns; past++) {
         const struct busy_block *block = &busy->blocks[past];
+        uint64_t length = block->end_ns - block->start_ns;
+        uint64_t overlap = lesser(block->end_ns, end_ns) - greater(block->start_ns, start_ns);
 
-        grown -= lesser(block->end_ns, end_ns) - greater(block->start_ns, start_ns);
-        grown += idle_within(block, start_ns, end_ns);
+        growth.ns -= lesser(overlap, block->busy_ns);
+        if (overlap < length && block->busy_ns < length)
+            growth.may_be_more = true;
         joined.start_ns = lesser(joined.start_ns, block->start_ns);
         joined.end_ns = greater(joined.end_ns, block->end_ns);
         joined.busy_ns += block->busy_ns;
     }
-    joined.busy_ns += grown;
+    joined.busy_ns += growth.ns;
     if (past < busy->count && past != first + 1)
         memmove(&busy->blocks[first + 1], &busy->blocks[past],
                 (busy->count - past) * sizeof(joined));
     busy->blocks[first] = joined;
     busy->count += first + 1 - past;
-    return grown;
+    return growth;
 }

@@ -97,9 +97,15 @@ void work_record_busy(const struct work *work)
     /* On the device's clock, where a correction of the offset opens no gap and makes no overlap. */
     uint64_t start_ns = work->start_ns - work->shift_ns;
 
-    if (work->device && work->start_ns != TELEM_UNKNOWN && work->duration_ns != TELEM_UNKNOWN)
-        telem_counter_add(work->device->busy_ns,
-                          busy_add(&work->device->busy, start_ns, start_ns + work->duration_ns));
+    if (!work->device || work->start_ns == TELEM_UNKNOWN || work->duration_ns == TELEM_UNKNOWN)
+        return;
+
+    struct busy_growth growth =
+        busy_add(&work->device->busy, start_ns, start_ns + work->duration_ns);
+
+    if (growth.may_be_more)
+        adapter_count_errors("unknown_overlap", 1);
+    telem_counter_add(work->device->busy_ns, growth.ns);
 }
 
 void work_record_launch(const struct work *work, telem_kernel kernel, const uint64_t *values,

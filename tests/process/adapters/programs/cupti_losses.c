@@ -242,6 +242,21 @@ void play_recordless(void)
     print_window();
 }
 
+/* The last record is of a kernel that ran within a gap among the earliest. */
+void play_overtaken(void)
+{
+    kernel_record record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = "k"};
+    uint64_t now;
+
+    driver_init();
+    cuptiGetTimestamp(&now);
+    for (uint64_t kernel = 0; kernel <= 40000; kernel++) {
+        record.start = now - 1000000 + (kernel < 40000 ? kernel * 10 : 55);
+        record.end = record.start + 1;
+        stand_in_emit(&record, sizeof(record));
+    }
+}
+
 void play_untimed_copy(void)
 {
     driver_init();

@@ -21,7 +21,7 @@
     X(killed_pipeline) X(lost_graph_and_upload) X(lost_node) X(lost_unawaited) \
     X(lost_unknown_graph) X(recordless) X(untimed_copy) X(allocator) X(no_context) \
     X(frequent_device_waits) X(second_copy) X(backward) X(children) X(lost_in_child) \
-    X(lost_in_added_child) X(shared) BATCH_SCENES(X)
+    X(lost_in_added_child) X(shared) X(overtaken) BATCH_SCENES(X)
 /* clang-format on */
 
 #define DECLARE(name) void play_##name(void);
