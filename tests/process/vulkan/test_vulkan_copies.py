@@ -66,6 +66,7 @@ def test_a_clear_is_busy_time_and_moves_nothing():
     seen = Played("clear")
     assert seen.busy_ns(DEVICE) > 0
     assert (seen.moved(), seen.json["incomplete"]) == ((0, 0, 0), [])
+    assert Played("clear", "no_timestamps").json["incomplete"] == ["untimed_work"]
 
 
 def test_a_render_pass_is_busy_time_and_no_kernel(spawn):
@@ -73,8 +74,9 @@ def test_a_render_pass_is_busy_time_and_no_kernel(spawn):
     assert seen.busy_ns(DEVICE) > 0 and seen.kernels() == {}
 
 
-def test_nothing_of_the_layers_lands_inside_a_suspended_pass():
-    assert Played("passes").kernels() == {"work": (2, 2)}
+def test_nothing_of_the_layers_lands_inside_a_suspended_pass_so_it_is_untimed():
+    seen = Played("passes")
+    assert (seen.kernels(), seen.adapter_errors()) == ({"work": (2, 2)}, {"untimed_work": 1})
 
 
 def test_a_program_with_an_accelerator_set_is_not_counted_twice():

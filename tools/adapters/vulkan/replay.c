@@ -179,7 +179,7 @@ static void replay_step(struct replay *replay, const struct step *step, struct l
         record_transfer(replay, step);
         break;
     case STEP_DRAWING:
-        time_step(replay, step);
+        replay->untimed += !time_step(replay, step);
         work_record_busy(&replay->work);
         break;
     case STEP_CONDITION:

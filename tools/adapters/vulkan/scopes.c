@@ -55,10 +55,12 @@ static const struct calls *enter_pass(VkCommandBuffer handle, VkRenderingFlags f
 {
     struct commands *commands = commands_of(handle);
 
-    if (flags & VK_RENDERING_SUSPENDING_BIT)
+    if (flags & VK_RENDERING_SUSPENDING_BIT) {
+        commands_note(commands, (struct step){.kind = STEP_DRAWING});
         commands_suspend(commands);
-    else if (!(flags & VK_RENDERING_RESUMING_BIT))
+    } else if (!(flags & VK_RENDERING_RESUMING_BIT)) {
         commands_begin_step(commands, (struct step){.kind = STEP_DRAWING}, NULL);
+    }
     commands->in_render_pass = true;
     return commands->next;
 }
