@@ -54,12 +54,19 @@ struct head {
     ((struct head){(record)->start, (record)->end, (record)->deviceId, (record)->streamId,         \
                    (record)->correlationId})
 
+static struct adapter_device *device_of(uint32_t number, const struct submission *submission)
+{
+    if (submission && submission->device->number == number)
+        return submission->device;
+    return adapter_device(number);
+}
+
 /* The work ceases to be pending. The lock keeps that from showing before its record does. */
 static struct work settle(struct head head, struct submission *submission, bool is_kernel,
                           uint64_t bytes, uint64_t now_ns)
 {
     struct work work = {.origin = submission ? submission->origin : origin_unknown,
-                        .device = adapter_device(head.device),
+                        .device = device_of(head.device, submission),
                         .stream = head.stream};
     bool is_timed = timebase_place(&work, head.start, head.end, now_ns);
     bool is_awaited = submission && submission->is_awaited;
