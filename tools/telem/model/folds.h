@@ -1,17 +1,15 @@
-/*
- * Works out which members went into which past at one read. A reader does not say: they leave its
- * list at the refresh at which their past has grown.
- */
+/* The folds that one read of the follower finds, and what they mean for its members. */
 #ifndef MODEL_FOLDS_H
 #define MODEL_FOLDS_H
 
+#include "libtelemetry/plumbing/grown_pasts.h"
 #include "model/member.h"
 
 /* The pasts that have grown. All zero is none. */
 struct folds {
     struct grown_past *pasts;
-    size_t count;
     size_t capacity;
+    struct list members; /* one for each past; NULL if it could not be read */
 };
 
 /* `listed` is the reader's, and `member` NULL if the past could not be read. */

@@ -62,7 +62,9 @@ static void read_process(struct follower *follower, size_t index, struct member 
                          struct folds *folds)
 {
     const telem_process *process = telem_reader_process(follower->reader, index);
-    uint64_t newly_folded = process->folded - (member ? member->process->folded : 0);
+    uint64_t known_folded = member ? member->process->folded : 0;
+    /* It has fewer if an older copy has taken the place of one that was removed. */
+    uint64_t newly_folded = process->folded > known_folded ? process->folded - known_folded : 0;
 
     if (member)
         member->listed = true;
