@@ -10,7 +10,10 @@ enum shm_copy_flag {
     SHM_COPY_JOINED = 4,    /* it has been saved again, as a part of a folder or a joined file */
     SHM_COPY_STALE = 8,     /* and had gone stale by then */
     SHM_COPY_ONE_RANK = 16, /* the job's other ranks were left out */
+    SHM_COPY_OF_JOB = 32,   /* it was taken of a job, and so has the jobs inside that one */
 };
+
+enum { SHM_COPY_OUTER_JOBS = 4 };
 
 struct shm_copy {
     uint64_t id;           /* random, and the same in all images of one copy */
@@ -19,6 +22,8 @@ struct shm_copy {
     uint64_t silent_ns;    /* and for how long it had not been renewed, if it was stale */
     uint32_t flags;        /* enum shm_copy_flag */
     uint32_t images_after; /* that were written after this one, so that a cut between two shows */
+    /* The hashes of the nearest jobs that its own lay inside; the rest is 0. */
+    uint64_t outer_jobs[SHM_COPY_OUTER_JOBS];
 };
 
 #endif

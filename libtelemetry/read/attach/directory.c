@@ -100,6 +100,17 @@ static bool find_outer(const char *name, void *context)
     return !files->outer;
 }
 
+void directory_find_outer_jobs(int directory, uint64_t job, uint64_t *outer_jobs, size_t most)
+{
+    for (size_t i = 0; i < most && job; i++) {
+        struct job_files files = {directory, job, 0};
+
+        shm_directory_each(directory, find_outer, &files);
+        outer_jobs[i] = files.outer;
+        job = files.outer;
+    }
+}
+
 static bool link_inner_to_outer(const char *name, void *context)
 {
     const struct job_files *files = context;

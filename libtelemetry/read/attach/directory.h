@@ -25,6 +25,9 @@ bool directory_read_held_name(int directory, uint64_t job, char name[TELEM_MAX_S
 /* Makes `inner` a part of `outer`. Returns 0 or -errno. */
 int directory_link_job(int directory, uint64_t inner, uint64_t outer);
 
+/* Stores the jobs that a held job lies inside, the nearest first, and a 0 if there is room. */
+void directory_find_outer_jobs(int directory, uint64_t job, uint64_t *outer_jobs, size_t most);
+
 /* Makes the jobs inside `job` parts of those around it. False if it lies inside none. */
 bool directory_hand_on_inner_jobs(int directory, uint64_t job);
 

@@ -1,6 +1,7 @@
 /*
  * Of the images with one id the newest counts. A process that a newer copy no longer lists has
- * moved into that copy's past, if the past spans its start.
+ * moved into that copy's past, if the past spans its start. A job and one inside it fold the same
+ * members into different pasts, so there the outer job's copy stands for both.
  */
 #include "join.h"
 
@@ -20,6 +21,8 @@ static int compare_versions(const void *left_item, const void *right_item)
 
     if (left->id != right->id)
         return COMPARE(left->id, right->id);
+    if (left->saved_as.is_outdated != right->saved_as.is_outdated)
+        return COMPARE(left->saved_as.is_outdated, right->saved_as.is_outdated);
     if (left->saved_as.saved_ns != right->saved_as.saved_ns)
         return COMPARE(right->saved_as.saved_ns, left->saved_as.saved_ns);
     return COMPARE(segment_copy_is(left, SHM_COPY_JOINED), segment_copy_is(right, SHM_COPY_JOINED));
@@ -30,8 +33,53 @@ static void outdate_older_versions(struct list *images)
     struct segment **all = segments_of(images);
 
     list_sort(images, sizeof(void *), compare_versions);
-    for (size_t i = 0; i < images->count; i++)
-        all[i]->saved_as.is_outdated = i > 0 && all[i]->id == all[i - 1]->id;
+    for (size_t i = 1; i < images->count; i++)
+        all[i]->saved_as.is_outdated |= all[i]->id == all[i - 1]->id;
+}
+
+static bool lay_inside(const struct segment *inner, const struct segment *outer)
+{
+    if (!outer->job || inner->saved_as.boot != outer->saved_as.boot)
+        return false;
+    for (size_t i = 0; i < SHM_COPY_OUTER_JOBS; i++) {
+        if (inner->saved_as.copy.outer_jobs[i] == outer->job)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the outer image's copy has all of the inner one's, or will at its next renewal. */
+static bool stands_for(const struct segment *outer, const struct segment *inner)
+{
+    if (!lay_inside(inner, outer) || !segment_copy_is(outer, SHM_COPY_OF_JOB) ||
+        segment_copy_is(outer, SHM_COPY_ONE_RANK))
+        return false;
+    if (outer->saved_as.saved_ns >= inner->saved_as.saved_ns)
+        return true;
+    return outer->saved_as.copy.every_ns &&
+           !segment_copy_is(outer, SHM_COPY_LAST | SHM_COPY_JOINED);
+}
+
+static bool is_in_outer_copy(const struct list *images, const struct segment *inner)
+{
+    for (size_t i = 0; inner->saved_as.copy.outer_jobs[0] && i < images->count; i++) {
+        if (stands_for(segments_of(images)[i], inner))
+            return true;
+    }
+    return false;
+}
+
+/* The images of each copy lie together. */
+static void outdate_inner_copies(struct list *images)
+{
+    struct segment **all = segments_of(images);
+    bool is_outdated = false;
+
+    for (size_t i = 0; i < images->count; i++) {
+        if (i == 0 || all[i]->saved_as.copy.id != all[i - 1]->saved_as.copy.id)
+            is_outdated = is_in_outer_copy(images, all[i]);
+        all[i]->saved_as.is_outdated = is_outdated;
+    }
 }
 
 static int compare_copies_and_jobs(const struct segment *left, const struct segment *right)
@@ -151,6 +199,20 @@ static bool have_one_job(struct segment *const *images, size_t count)
     return true;
 }
 
+/* By the reader, or by whoever has saved the one file that it reads. */
+static bool is_one_rank_chosen(const telem_reader *reader, struct segment *const *images,
+                               size_t count)
+{
+    if (reader->selection.rank != TELEM_UNKNOWN)
+        return true;
+    for (size_t i = 0; i < count; i++) {
+        if (!segment_copy_is(images[i], SHM_COPY_ONE_RANK) ||
+            images[i]->process.rank != images[0]->process.rank)
+            return false;
+    }
+    return !reader->copies.folder && !reader->copies.is_piped;
+}
+
 /* Snapshots outlive the reader, so the name lies in the catalog. */
 static bool rename_job(struct segment *image, const char *name)
 {
@@ -173,7 +235,7 @@ static bool join_current(telem_reader *reader, const struct list *current)
         images[i]->process.joined = (telem_joined){.source = images[i]->saved_as.source};
     }
     clocks_place(copies, images, count);
-    return runs_find(images, count, reader->selection.rank == TELEM_UNKNOWN) &&
+    return runs_find(images, count, !is_one_rank_chosen(reader, images, count)) &&
            clocks_find_skews(images, count);
 }
 
@@ -183,6 +245,7 @@ static bool find_current(telem_reader *reader, struct list *current)
     struct list *images = &reader->segments;
 
     unite_sources(images);
+    outdate_inner_copies(images);
     outdate_older_versions(images);
     list_sort(images, sizeof(void *), compare_sources);
     outdate_folded(segments_of(images), images->count);

@@ -20,6 +20,7 @@
 /* What an image of a saved copy has besides. Its times are as stored, on its host's clock. */
 struct saved_as {
     struct shm_copy copy;
+    uint64_t boot;   /* the hash of its boot's id */
     uint64_t source; /* the hash of its host, boot and own job */
     uint64_t start_ns;
     uint64_t saved_ns;

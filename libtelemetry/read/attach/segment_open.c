@@ -206,6 +206,7 @@ static int read_saved_as(struct segment *segment, const struct image *image, tel
     uint64_t boot_and_job = hash_bytes(segment->job, header->boot_id, sizeof(header->boot_id));
     uint64_t offset = shm_offset(header->copy);
 
+    saved_as->boot = hash_bytes(0, header->boot_id, sizeof(header->boot_id));
     saved_as->source = hash_part(boot_and_job, host ? host : "") | 1;
     saved_as->start_ns = header->start_ns;
     saved_as->saved_ns = header->saved_ns;

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <unistd.h>
 
+#include "../attach/directory.h"
 #include "../attach/dropped.h"
 #include "../attach/reader.h"
 #include "../attach/segment_state.h"
@@ -208,7 +210,10 @@ static struct shm_copy copy_of(const struct segment *segment, struct shm_copy ne
     const telem_joined *joined = &segment->process.joined;
     struct shm_copy copy = segment->saved_as.copy;
 
-    new_copy.flags |= copy.flags & SHM_COPY_ONE_RANK;
+    if (is_copy(segment)) {
+        new_copy.flags |= copy.flags & (SHM_COPY_ONE_RANK | SHM_COPY_OF_JOB);
+        memcpy(new_copy.outer_jobs, copy.outer_jobs, sizeof(copy.outer_jobs));
+    }
     if (!joined->source)
         return new_copy;
     copy.skew_ns = joined->clock_skew_ns;
@@ -276,6 +281,18 @@ static int save_empty(const telem_reader *reader, struct shm_copy copy, int fd, 
     return status;
 }
 
+static void describe_job(const telem_reader *reader, struct shm_copy *copy)
+{
+    int directory = directory_open(reader->directory, 0, NULL);
+
+    copy->flags |= SHM_COPY_OF_JOB;
+    if (directory < 0)
+        return;
+    directory_find_outer_jobs(directory, shm_job_hash(reader->selection.text), copy->outer_jobs,
+                              SHM_COPY_OUTER_JOBS);
+    close(directory);
+}
+
 static int save(telem_reader *reader, struct shm_copy copy, int fd, telem_error *error)
 {
     int status = 0;
@@ -284,6 +301,8 @@ static int save(telem_reader *reader, struct shm_copy copy, int fd, telem_error 
         return fail_system(error, "name", "the saved copy");
     if (reader->selection.rank != TELEM_UNKNOWN)
         copy.flags |= SHM_COPY_ONE_RANK;
+    if (reader->selection.kind == TARGET_JOB)
+        describe_job(reader, &copy);
     if (!reader_segment(reader, 0))
         return save_empty(reader, copy, fd, error);
     for (size_t index = 0; !status && index < reader->segments.count; index++) {

@@ -99,6 +99,24 @@ def test_a_member_that_a_newer_copy_has_folded_counts_once(telem, spawn, folder)
     assert (counters(figures), figures["incomplete"]) == ({"items": 600}, [])
 
 
+@pytest.mark.parametrize("between", [[], [TELEM, "run", "--"]], ids=["inside", "two deep"])
+def test_runs_inside_a_run_count_once_though_they_save_to_its_folder(telem, folder, between):
+    """The outer run folds the first inner one, and then their copies share no process."""
+    script = '''"$@" "$0" count items 1
+                until "$1" snapshot "job:$TELEM_JOB" --json | grep -q '"folded_processes": *[1-9]'
+                do for i in $(seq 50); do "$0" count items 0; done; done
+                "$@" "$0" count items 10'''
+    telem("run", "--save", folder, "--", "sh", "-c", script, PRODUCER, *between, TELEM, "run",
+          "--save", folder, "--")
+
+    assert len(list(folder.iterdir())) == 3
+    for data in joined(folder), b"".join(piped(b"", "save", path, "-o", "-").stdout
+                                         for path in folder.iterdir()):
+        assert counters(json.loads(piped(data, "snapshot", "-", "--json").stdout)) == {"items": 11}
+    figures = snapshot(telem, folder)
+    assert (counters(figures), figures["incomplete"]) == ({"items": 11}, [])
+
+
 def test_uptimes_do_not_show(telem, spawn, folder):
     """To a reader, a host that booted a day earlier is one whose monotonic times are larger."""
     host(telem, spawn, folder, "a", [0], "launch", "gemm", 5, 1, world=2)
@@ -181,6 +199,19 @@ def test_absent_ranks_make_joined_copies_incomplete(telem, spawn, folder, tmp_pa
     for own in "job:job-of-a", folder / "a.telem":
         assert "of ranks 0 to 1 of 8" in telem("check", budgets, own).stdout
         assert "2 processes of ranks 0 to 1 of 8 (" in telem("snapshot", own).stdout
+
+
+def test_a_copy_of_a_chosen_rank_lacks_none_until_it_is_joined(telem, spawn, folder, tmp_path):
+    host(telem, spawn, folder, "a", [0, 1, 2], world=3)
+    (tmp_path / "chosen").mkdir()
+    first, second = tmp_path / "chosen/0.telem", tmp_path / "chosen/1.telem"
+    telem("save", folder, "--rank", 0, "-o", first)
+    assert snapshot(telem, first)["incomplete"] == []
+    assert snapshot(telem, first.parent)["incomplete"] == ["missing_ranks"]
+
+    telem("save", folder, "--rank", 1, "-o", second)
+    (tmp_path / "both").write_bytes(joined(first.parent))
+    assert snapshot(telem, tmp_path / "both")["incomplete"] == ["missing_ranks"]
 
 
 def test_a_host_that_stops_renewing_is_stale(telem, spawn, folder, tmp_path):
