@@ -6,9 +6,11 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "shm/directory.h"
+#include "shm/order.h"
 
 static int open_ledger(int directory, uint64_t job, int flags, unsigned mode)
 {
@@ -65,6 +67,31 @@ struct shm_ledger *shm_ledger_map(int directory, uint64_t job, unsigned create_m
 
     close(fd);
     return memory == MAP_FAILED ? NULL : memory;
+}
+
+void shm_ledger_name_failure(uint64_t job, char name[SHM_FILE_NAME_BYTES])
+{
+    struct timespec now;
+
+    (void)clock_gettime(CLOCK_REALTIME, &now);
+
+    uint64_t id = (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+
+    shm_file_name(&(struct shm_file){(uint32_t)getpid(), id, job}, SHM_FAILED_SUFFIX, name);
+}
+
+void shm_ledger_count_failed(int directory, uint64_t job)
+{
+    struct shm_ledger *ledger = shm_ledger_map(directory, job, 0);
+    char name[SHM_FILE_NAME_BYTES];
+
+    if (ledger) {
+        add_relaxed(&ledger->failed, 1);
+        (void)munmap(ledger, sizeof *ledger);
+    } else {
+        shm_ledger_name_failure(job, name);
+        (void)mknodat(directory, name, S_IFREG | S_IRUSR, 0);
+    }
 }
 
 int shm_ledger_open(int directory, uint64_t job)
@@ -131,7 +158,9 @@ bool shm_ledger_has_old_run(int directory, uint64_t job, const struct shm_ledger
     struct shm_file newest = {(uint32_t)ledger->newest_pid, ledger->newest_id, job};
     struct remains remains = {directory, job, false};
 
-    if (!shm_ledger_published(ledger) || shm_file_exists(directory, &newest, SHM_SEGMENT_SUFFIX))
+    if (!shm_ledger_published(ledger) || ledger->newest_id == SHM_LEDGER_INNER_RUN)
+        return false;
+    if (shm_file_exists(directory, &newest, SHM_SEGMENT_SUFFIX))
         return false;
     if (is_watched(directory, job) || shm_forker_lives(ledger->forker))
         return false;

@@ -14,7 +14,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "shm/directory.h"
 #include "shm/forker.h"
+
+/* As `newest_id`: the last members were those of an inner run, and left the job no segment. */
+#define SHM_LEDGER_INNER_RUN UINT64_MAX
 
 /* The whole file. What a shorter one lacks is zero. */
 struct shm_ledger {
@@ -49,6 +53,12 @@ int shm_ledger_open_own(int directory, uint64_t job, unsigned create_mode);
 
 /* The same, mapped shared; or NULL. */
 struct shm_ledger *shm_ledger_map(int directory, uint64_t job, unsigned create_mode);
+
+/* A new name for the empty file that stands for a failed member. */
+void shm_ledger_name_failure(uint64_t job, char name[SHM_FILE_NAME_BYTES]);
+
+/* Counts one more member as failed: in the ledger or, if that is another user's, by a file. */
+void shm_ledger_count_failed(int directory, uint64_t job);
 
 /* Opens the ledger for reading; or -errno. */
 int shm_ledger_open(int directory, uint64_t job);

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "clock.h"
 #include "file.h"
 #include "shm/ledger.h"
 #include "shm/order.h"
+#include "shm/run_above.h"
 
 #define FAILURES_BETWEEN_PRUNINGS 64
 
@@ -139,13 +139,11 @@ void job_count_published(const struct shm_file *file)
 /* An empty file needs no room, no mapping and no descriptor. */
 static void leave_marker(const telem_options *options)
 {
-    struct shm_file file = {(uint32_t)getpid(), clock_read(CLOCK_REALTIME),
-                            shm_job_hash(options->job)};
     char path[PATH_MAX + SHM_FILE_NAME_BYTES];
 
     if (file_locate(path, options->directory) != 0)
         return;
-    shm_file_name(&file, SHM_FAILED_SUFFIX, stpcpy(path + strlen(path), "/"));
+    shm_ledger_name_failure(shm_job_hash(options->job), stpcpy(path + strlen(path), "/"));
     (void)mknod(path, S_IFREG | file_mode(options), 0);
 }
 
@@ -156,4 +154,34 @@ void job_count_failed(const telem_options *options)
         add_relaxed(&ledger->failed, 1);
     else if (options && options->job)
         leave_marker(options);
+}
+
+static bool is_in_held_job(const telem_options *options)
+{
+    int directory = shm_job_is_of_run(options->job) ? open_directory(options, false) : -1;
+
+    if (directory < 0)
+        return false;
+
+    bool is_held = shm_job_is_held(directory, joined_job);
+
+    close(directory);
+    return is_held;
+}
+
+void job_count_if_astray(const telem_options *options, const struct shm_file *file)
+{
+    uint64_t run;
+    int directory = left_behind || is_in_held_job(options) ? -1 : shm_run_above_open(&run);
+
+    if (directory < 0)
+        return;
+
+    /* The job of an inner run stays a part of the outer one, also if its holder was killed. */
+    bool is_of_inner_run =
+        shm_job_is_of_run(options->job) && shm_file_exists(directory, file, SHM_SEGMENT_SUFFIX);
+
+    if (!is_of_inner_run)
+        shm_ledger_count_failed(directory, run);
+    close(directory);
 }

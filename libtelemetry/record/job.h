@@ -26,4 +26,7 @@ void job_count_published(const struct shm_file *file);
 /* Counts this process as one that has no segment. `options` may be NULL. */
 void job_count_failed(const telem_options *options);
 
+/* Counts this process as missing from the `telem run` that it is under, unless it is a member. */
+void job_count_if_astray(const telem_options *options, const struct shm_file *file);
+
 #endif

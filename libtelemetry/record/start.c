@@ -122,6 +122,7 @@ static void start_locked(struct process *process)
     } else {
         job_count_failed(&process->settings.options);
     }
+    job_count_if_astray(&process->settings.options, &process->file.name);
     /* Release: a thread that finds the process running must find its segment. */
     store_release(&process->phase, process->status ? PROCESS_FAILED : PROCESS_RUNNING);
 }

@@ -8,9 +8,12 @@
 #include <unistd.h>
 
 #include "../base/error.h"
+#include "absence.h"
 #include "directory.h"
+#include "jobs.h"
 #include "shm/directory.h"
 #include "shm/ledger.h"
+#include "shm/run_above.h"
 
 enum { HOLD_TRIES = 16 };
 
@@ -19,6 +22,7 @@ struct telem_job {
     int hold;
     int ledger; /* negative if there was no room for one */
     uint64_t hash;
+    struct absence absence; /* from the caller's own job */
 };
 
 /* The hold gets its name only once it is locked; a sweep can take the draft, hence the tries. */
@@ -67,14 +71,25 @@ static void make_ledger(telem_job *job)
 }
 
 /* Whoever holds the caller's own job waits for all that the caller starts. */
-static int link_to_callers_job(const telem_job *job)
+static int tell_callers_job(telem_job *job)
 {
     const char *name = secure_getenv("TELEM_JOB");
     uint64_t outer = name && *name ? shm_job_hash(name) : 0;
+    uint64_t run;
 
-    if (!outer || outer == job->hash || !shm_job_is_held(job->directory, outer))
+    if (outer == job->hash)
         return 0;
-    return directory_link_job(job->directory, job->hash, outer);
+    if (outer && shm_job_is_held(job->directory, outer))
+        return directory_link_job(job->directory, job->hash, outer);
+
+    int directory_of_run = shm_run_above_open(&run);
+    if (directory_of_run >= 0) {
+        job->absence = absence_begin(directory_of_run, run);
+        close(directory_of_run);
+    } else if (outer) {
+        job->absence = absence_begin(job->directory, outer);
+    }
+    return 0;
 }
 
 static int hold_job(telem_job *job, const char *path, const char *name, telem_error *error)
@@ -92,7 +107,7 @@ static int hold_job(telem_job *job, const char *path, const char *name, telem_er
     }
     make_ledger(job);
 
-    int status = link_to_callers_job(job);
+    int status = tell_callers_job(job);
     if (!status)
         status = make_hold(job);
     /* For the past of a job that has only inner jobs. With no room for it, there is no fold. */
@@ -100,6 +115,7 @@ static int hold_job(telem_job *job, const char *path, const char *name, telem_er
         errno = 0;
     if (!status)
         return 0;
+    absence_end(&job->absence, 0);
     if (job->ledger >= 0)
         close(job->ledger);
     close(job->directory);
@@ -109,7 +125,7 @@ static int hold_job(telem_job *job, const char *path, const char *name, telem_er
 
 telem_job *telem_job_hold(const char *directory, const char *name, telem_error *error)
 {
-    telem_job *job = malloc(sizeof(*job));
+    telem_job *job = calloc(1, sizeof(*job));
     char *path = directory_resolve(directory);
     int status = job && path ? hold_job(job, path, name, error) : fail_memory(error);
 
@@ -127,9 +143,29 @@ static bool has_had_members(const telem_job *job)
     return job->ledger < 0 || ledger.published || ledger.failed;
 }
 
+/* With those of the jobs inside it, as far as they still have their ledgers. */
+static uint64_t count_members(const telem_job *job)
+{
+    telem_reader survey = {0};
+    bool is_unsure = jobs_read_family(&survey, job->directory, job->hash) != 0 || job->ledger < 0;
+    uint64_t count = is_unsure ? 1 : 0;
+
+    for (size_t i = 0; i < survey.jobs.count; i++) {
+        const struct shm_ledger *ledger = &reader_job_at(&survey, i)->ledger;
+
+        count += shm_ledger_published(ledger) + shm_ledger_failed(ledger);
+    }
+    reader_release(&survey);
+    return count;
+}
+
 static void end_hold(telem_job *job, bool remove)
 {
     char name[SHM_FILE_NAME_BYTES];
+
+    if (job->absence.ledger)
+        absence_end(&job->absence, count_members(job));
+
     /* An outer job folds the released ones inside it, and looks no further than those. */
     bool is_inner = directory_hand_on_inner_jobs(job->directory, job->hash);
     bool released = remove && store_word(job, offsetof(struct shm_ledger, released), 1);

@@ -65,9 +65,9 @@ static const struct cause {
      "samples were dropped before they reached the figures; see the errors of the window in which "
      "that began"},
     {"dropped_processes", HARM_LASTING,
-     "processes outlived the command, could not record, or lost their segments; have the command "
-     "wait for them, put a name's workers in a job with TELEM_JOB, follow the job or start it with "
-     "'telem run', and give TELEM_DIR room that all can write"},
+     "processes outlived the command, recorded outside the job, could not record, or lost their "
+     "segments; have the command wait for them, pass TELEM_JOB and TELEM_DIR on to all, follow the "
+     "job or start it with 'telem run', and give TELEM_DIR room that all can write"},
     {"missing_ranks", HARM_LASTING,
      "the copies lack ranks of the job; wait for their hosts' copies, or see why those wrote none"},
     {"stale_host", HARM_LASTING,

@@ -1,6 +1,7 @@
 """Members that are lost leave a count, and a job's readers see it to its end."""
 
 import json
+import os
 import signal
 from pathlib import Path
 
@@ -46,6 +47,74 @@ def test_a_member_that_records_in_another_directory_is_missed_in_the_jobs(telem_
 
 def test_an_empty_job_variable_leaves_the_job():
     assert outcome(job_of("sh", "-c", '"$0" unit; TELEM_JOB= "$0" unit', MEMBER)) == exact(1)
+
+
+@pytest.fixture
+def elsewhere(telem_dir):
+    """A setting that keeps a process with a cleared environment out of the default directory."""
+    return f"TELEM_DIR={telem_dir}/other"
+
+
+INNER = [TELEM, "run", "--adapters", "none", "--"]
+
+
+@pytest.mark.parametrize("inner", [[], INNER], ids=["program", "run"])
+@pytest.mark.parametrize("loss", ["-u TELEM_JOB", "-i {}", "{}"],
+                         ids=["job", "all", "directory"])
+def test_what_has_lost_the_runs_variables_is_counted_as_missing(elsewhere, loss, inner):
+    script = f'"$0" unit; env {loss.format(elsewhere)} "$@" "$0" in-turn 3; true'
+    assert outcome(job_of("sh", "-c", script, MEMBER, *inner)) == lacking(1, 3)
+
+
+@as_root
+def test_so_is_what_a_users_command_runs_as_root(spawn, telem_dir):
+    """As with sudo, root may not map the ledger of the run's user."""
+    job = spawn(TELEM, "run", "-o", "-", "sh", "-c", 'echo; read -r _; env -u TELEM_JOB "$0" unit',
+                MEMBER)
+    job.stdout.readline()
+    os.chown(next(telem_dir.glob("*.ledger")), NOBODY, NOBODY)
+    resume(job)
+    assert outcome(json.loads(job.stdout.readline())) == lacking(0, 1)
+
+
+def test_the_gate_does_not_pass_on_what_it_has_not_seen(telem, tmp_path, elsewhere):
+    (tmp_path / "budget").write_text("units <= 1\n")
+    result = telem("check", tmp_path / "budget", "--", MEMBER, "unit", "exec", need("env"), "-i",
+                   elsewhere, MEMBER, "unit", status=2)
+    assert "TELEM_JOB" in result.stdout
+
+
+@pytest.mark.parametrize("line", [
+    'TELEM_JOB= sh -c \'env -i "$1" "$0" unit; true\' "$0" "$1"',
+    'TELEM_JOB=other sh -c \'env -i "$1" "$0" unit; true\' "$0" "$1"',
+    'TELEM_JOB= "$0" clearenv putenv "$1" unit',
+    f'TELEM_JOB= {TELEM} run -- "$0" unit',
+    f'env -i "$1" {TELEM} run -- true',
+    'env -i "$1" "$0"'])
+def test_what_has_left_the_run_or_records_nothing_is_not_missed(elsewhere, line):
+    assert outcome(job_of("sh", "-c", f'"$0" unit; {line}', MEMBER, elsewhere)) == exact(1)
+
+
+@pytest.mark.parametrize("script", ['"$0" unit; "$@" "$0" in-turn 3',
+                                    '"$@" "$0" in-turn 3; "$0" unit',
+                                    '"$@" "$@" "$0" in-turn 3; "$0" unit'],
+                         ids=["after", "before", "two deep"])
+def test_a_named_job_misses_the_members_of_a_run_inside_it(script):
+    run("sh", "-c", script, MEMBER, *INNER, env=IN_JOB)
+    assert outcome(snapshot_of("job:j", "--reset")) == lacking(1, 3)
+    assert outcome(snapshot_of("job:j")) == exact(0)
+
+
+def test_it_does_so_from_the_start_of_that_run_unless_that_records_nothing(spawn, telem):
+    run(MEMBER, "unit", env=IN_JOB)
+    inner = spawn(*INNER, MEMBER, "wait", env=IN_JOB)
+    inner.stdout.readline()
+    telem("gc")
+    assert outcome(snapshot_of("job:j", "--reset")) == lacking(1, 1)
+    assert outcome(snapshot_of("job:j")) == lacking(0, 1)
+    resume(inner)
+    assert inner.wait() == 0
+    assert outcome(snapshot_of("job:j", "--window", "other")) == exact(1)
 
 
 def test_members_that_a_stranger_has_pruned_are_counted_until_gc(telem, telem_dir):

@@ -176,7 +176,8 @@ typedef struct telem_job telem_job;
 
 /*
  * Makes the job `name` count as running, also between its processes, until released or death. If
- * the caller's $TELEM_JOB is a job that is held, `name` becomes a part of that one.
+ * the caller's $TELEM_JOB is a job that is held, `name` becomes a part of that one. Any other job
+ * of the caller's counts the members of `name` as missing.
  */
 TELEM_EXPORT telem_job *telem_job_hold(const char *directory, const char *name, telem_error *error);
 
