@@ -7,7 +7,7 @@ import random
 import re
 import time
 
-import jobs
+import kinds
 import pytest
 from corpus import LIMIT, is_right, start
 from serve.serving import Server
@@ -15,7 +15,7 @@ from serve.serving import Server
 SOAK = os.environ.get("TELEM_SOAK") == "1"
 SEEDS = random.sample(range(1 << 30), 10) if SOAK else [1]
 # In this time, every healthy job meets its longest span twice.
-WATCHED_SECONDS = 6 * jobs.LIMIT
+WATCHED_SECONDS = 6 * kinds.LIMIT
 
 
 def is_false_alarm(verdict):
@@ -32,15 +32,15 @@ def look(server):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_healthy_job_raises_an_alarm(spawn, seed):
-    assert len(jobs.HEALTHY) >= 12
+    assert len(kinds.HEALTHY) >= 12
     server = Server(spawn, LIMIT)
-    children = [start(spawn, kind, seed) for kind in jobs.HEALTHY]
+    children = [start(spawn, kind, seed) for kind in kinds.HEALTHY]
     alarms, findings = {}, collections.defaultdict(set)
     looks, end, deadline = 0, None, time.monotonic() + 120
     while not end or time.monotonic() < end:
         started, verdicts = look(server)
-        assert time.monotonic() < deadline, f"{set(jobs.HEALTHY) - started} did not start"
-        if not end and started == set(jobs.HEALTHY):
+        assert time.monotonic() < deadline, f"{set(kinds.HEALTHY) - started} did not start"
+        if not end and started == set(kinds.HEALTHY):
             end = time.monotonic() + WATCHED_SECONDS
         for kind, verdict in verdicts.items():
             findings[kind].add(verdict["finding"])
@@ -57,22 +57,22 @@ def test_no_healthy_job_raises_an_alarm(spawn, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_each_fault_is_named(spawn, telem, tmp_path, seed):
-    assert len(jobs.FAULTS) >= 12
+    assert len(kinds.FAULTS) >= 12
     server = Server(spawn, LIMIT)
-    for kind in jobs.FAULTS:
+    for kind in kinds.FAULTS:
         start(spawn, kind, seed)
     deadline = time.monotonic() + 60
-    wrong = dict.fromkeys(jobs.FAULTS)
+    wrong = dict.fromkeys(kinds.FAULTS)
     while wrong and time.monotonic() < deadline:
         time.sleep(0.25)
         verdicts = look(server)[1]
-        wrong = {kind: verdicts.get(kind, {}).get("sentence") for kind in jobs.FAULTS
+        wrong = {kind: verdicts.get(kind, {}).get("sentence") for kind in kinds.FAULTS
                  if kind not in verdicts or not is_right(verdicts[kind], kind, seed)}
     server.stop()
-    print(f"{len(jobs.FAULTS) - len(wrong)} of {len(jobs.FAULTS)} faults were named")
+    print(f"{len(kinds.FAULTS) - len(wrong)} of {len(kinds.FAULTS)} faults were named")
     assert not wrong, "\n".join(map(str, wrong.items()))
 
-    for kind, (_, finding, sentence) in jobs.FAULTS.items():
+    for kind, (_, finding, sentence) in kinds.FAULTS.items():
         if finding == "advances":
             continue
         telem("save", f"job:{kind}", "-o", tmp_path / "copy")

@@ -1,5 +1,5 @@
 """
-The corpus's jobs: `jobs.py KIND SEED`. Each runs until it is killed, or ends as its kind says.
+The corpus's jobs: `kinds.py KIND SEED`. Each runs until it is killed, or ends as its kind says.
 
 They mostly sleep, so that all can run side by side. Times are a fifth of a real job's, as is the
 limit that they are judged by.
@@ -498,8 +498,8 @@ def hang_in_a_worker(rank):
     rank.train(load=load)
 
 
-@fault("failed", r"rank {rank} failed first with ValueError in step > metrics, at jobs.py:\d+; "
-                 r"\d ranks died in step > allreduce, at jobs.py:\d+$")
+@fault("failed", r"rank {rank} failed first with ValueError in step > metrics, at kinds.py:\d+; "
+                 r"\d ranks died in step > allreduce, at kinds.py:\d+$")
 @ranks
 def raises(rank):
     def measure():
