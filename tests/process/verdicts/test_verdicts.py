@@ -56,6 +56,20 @@ def test_the_limit_of_a_stall(telem, spawn, aged, took_ns, options, before, afte
                                                             ["step", "allreduce"]]
 
 
+def test_snapshot_json_has_the_stall_of_the_report_and_still_opens(telem, spawn, aged, tmp_path):
+    rank(spawn, 0, "count", "items", 3, *inside("load"))
+    early = json.loads(telem("snapshot", aged(20), "--json", "--stall-after=1h").stdout)
+    assert early["stall"] is None
+    copy = aged(20)
+    text = telem("snapshot", copy, "--json").stdout
+    assert json.loads(text)["stall"]["groups"][0]["path"] == ["step", "load"]
+    assert json.loads(text)["stall"] == report(telem, copy)["stall"]
+
+    (tmp_path / "sample").write_text(text * 2)
+    (tmp_path / "rules").write_text("items == 3\n")
+    telem("check", tmp_path / "rules", tmp_path / "sample")
+
+
 def test_where_a_rank_stands_is_said_plainly_beside_what_is_usual(telem, spawn, aged):
     rank(spawn, 0, "timer", "checkpoint", 3 * SECOND, "open", "checkpoint")
     for command in "snapshot", "report":

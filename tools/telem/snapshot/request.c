@@ -14,6 +14,7 @@
 #include "model/verdict.h"
 #include "snapshot/sections.h"
 #include "snapshot/snapshot.h"
+#include "text/verdict.h"
 
 static bool describe(const struct request *request, telem_snapshot *snapshot)
 {
@@ -35,6 +36,23 @@ static bool describe(const struct request *request, telem_snapshot *snapshot)
     return status == 0;
 }
 
+/* No figure depends on the member "stall", so the reader library neither writes nor reads it. */
+static void add_json(struct text *out, const telem_snapshot *snapshot, telem_reader *reader)
+{
+    struct verdicts verdicts = verdicts_take(reader, NULL);
+    struct text stall = {0};
+
+    /* They are freed first, since a large job's take as much memory as its JSON. */
+    stall_json(&stall, &verdicts);
+    verdicts_free(&verdicts);
+    json_snapshot(out, NULL, snapshot);
+    /* The comma takes the place of the closing brace. */
+    out->data[out->length - 1] = ',';
+    text_add_bytes(out, stall.data, stall.length);
+    json_end_line(out);
+    text_free(&stall);
+}
+
 static void render(struct text *out, const struct request *request, const telem_snapshot *snapshot,
                    telem_reader *reader, bool first)
 {
@@ -42,8 +60,7 @@ static void render(struct text *out, const struct request *request, const telem_
 
     style.whole_names = request->whole_names;
     if (request->json) {
-        json_snapshot(out, NULL, snapshot);
-        text_add_char(out, '\n');
+        add_json(out, snapshot, reader);
     } else if (request->csv) {
         snapshot_notes(out, snapshot, &style);
         (void)fputs(text_string(out), stderr);
