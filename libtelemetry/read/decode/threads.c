@@ -4,6 +4,8 @@
 #include "open_spans.h"
 #include "records.h"
 
+enum { FEW_RECORDS = 8, MANY_RECORDS = 1024, RECENT_TIMERS = 4 };
+
 /*
  * Launches can be recorded long after their submission and start later than the next one's. So the
  * newest in the ring outranks a published kernel only if it is the thread's own and has no device.
@@ -40,20 +42,25 @@ static bool find_last_kernel(struct reading *reading, const struct shm_lane *lan
     return true;
 }
 
+static bool read_newest(struct reading *reading, const struct shm_lane *lane, uint64_t most,
+                        struct shm_ring_copy *copy)
+{
+    uint64_t count;
+
+    if (!lane_ring_count(reading->segment, &lane->records, &count))
+        return false;
+    return lane_read_ring(reading->segment, &lane->records, saturating_subtract(count, most),
+                          &reading->scratch->ring, copy);
+}
+
 /* Looks among the few newest records, which even a renewed copy has. */
 static bool find_last_span(struct reading *reading, const struct shm_lane *lane,
                            telem_thread *thread)
 {
-    enum { NEWEST = 8 };
     struct segment *segment = reading->segment;
     struct shm_ring_copy copy;
-    uint64_t count;
 
-    if (!lane_ring_count(segment, &lane->records, &count))
-        return false;
-
-    uint64_t from = count > NEWEST ? count - NEWEST : 0;
-    if (!lane_read_ring(segment, &lane->records, from, &reading->scratch->ring, &copy))
+    if (!read_newest(reading, lane, FEW_RECORDS, &copy))
         return false;
     for (size_t left = copy.word_count; left;) {
         uint64_t trailer = copy.words[left - 1];
@@ -84,6 +91,77 @@ static uint64_t known_past(const telem_process *process, uint64_t time_ns)
     return time_ns < process->now_ns ? time_ns : process->now_ns;
 }
 
+/* What a walk from the newest record backwards has found. */
+struct recent {
+    telem_recent_span spans[RECENT_TIMERS];
+    uint32_t timers[RECENT_TIMERS];
+    size_t count;
+    uint64_t before_ns; /* the end of the record at which the walk has stopped */
+    bool is_whole;      /* older records would change nothing */
+};
+
+static bool has_timer(const struct recent *recent, uint32_t timer)
+{
+    for (size_t i = 0; i < recent->count; i++)
+        if (recent->timers[i] == timer)
+            return true;
+    return false;
+}
+
+static bool walk_back(struct reading *reading, const struct shm_lane *lane, uint64_t most,
+                      struct recent *recent)
+{
+    struct shm_ring_copy copy;
+
+    if (!read_newest(reading, lane, most, &copy))
+        return false;
+    *recent = (struct recent){.is_whole = true};
+    for (size_t left = copy.word_count; left;) {
+        uint64_t trailer = copy.words[left - 1];
+        uint32_t id = shm_trailer_subject(trailer);
+
+        left -= shm_trailer_length(trailer);
+        if (shm_trailer_length(trailer) <= SHM_HEAD_WORDS)
+            continue;
+
+        const uint64_t *words = &copy.words[left];
+        recent->before_ns = segment_time_ns(reading->segment, record_end_ns(words));
+        if (shm_trailer_type(trailer) != SHM_RECORD_SPAN || !id)
+            return true;
+        if (has_timer(recent, id))
+            continue;
+        if (recent->count == RECENT_TIMERS)
+            return true;
+
+        const struct entry *timer = catalog_entry(reading->segment, id, TELEM_KIND_TIMER);
+        if (!timer)
+            return false;
+        recent->timers[recent->count] = id;
+        recent->spans[recent->count++] =
+            (telem_recent_span){timer->name, words[SHM_AT_PARENT], recent->before_ns};
+    }
+    recent->is_whole = copy.first == 0;
+    return true;
+}
+
+/* Tasks share a thread, so its newest record may be a heartbeat's while the work stands still. */
+static bool find_recent_spans(struct reading *reading, const struct shm_lane *lane,
+                              telem_thread *thread)
+{
+    struct recent recent;
+
+    if (!load_relaxed(&reading->segment->header->detached_blocks))
+        return true;
+    if (!walk_back(reading, lane, FEW_RECORDS, &recent))
+        return false;
+    if (!recent.is_whole && !walk_back(reading, lane, MANY_RECORDS, &recent))
+        return false;
+    thread->before_recent_ns = recent.before_ns;
+    thread->recent_count = recent.count;
+    thread->recent = arena_copy(reading->arena, recent.spans, recent.count, sizeof(*recent.spans));
+    return thread->recent || !recent.count;
+}
+
 static bool list_thread(struct reading *reading, size_t number)
 {
     const struct shm_lane *lane = lane_at(reading->segment, number);
@@ -103,6 +181,7 @@ static bool list_thread(struct reading *reading, size_t number)
         thread.busy_ns = ((const uint64_t *)busy->items)[number];
     return lane_name(reading->segment, lane, reading->arena, &thread.name) &&
            find_last_kernel(reading, lane, &thread) && find_last_span(reading, lane, &thread) &&
+           find_recent_spans(reading, lane, &thread) &&
            list_append(reading->threads, &thread, sizeof(thread)) &&
            open_spans_list_stack(reading, lane, thread.tid);
 }

@@ -60,6 +60,13 @@ typedef struct telem_open_span {
     bool is_async; /* detached only because its code may pause: see TELEM_SPAN_ASYNC */
 } telem_open_span;
 
+/* The newest span of one timer that a thread has ended. */
+typedef struct telem_recent_span {
+    const char *name; /* its timer's */
+    uint64_t parent;  /* the id of the span that it lay in, or 0 */
+    uint64_t end_ns;
+} telem_recent_span;
+
 /* A thread that has recorded and not ended, or that was there when its process ended. */
 typedef struct telem_thread {
     const char *name;
@@ -73,6 +80,14 @@ typedef struct telem_thread {
     uint64_t last_parent;   /* the id of the span that this lay in, or 0 */
     uint64_t busy_ns;       /* its timers' total, with that of threads that had its lane before */
     const char *process_id; /* as a launch's */
+    /*
+     * Nor has it these, which only a process that has had detached spans fills in. After
+     * `before_recent_ns`, the thread has ended spans of these few timers, and recorded nothing
+     * else but launches. The newest comes first.
+     */
+    const telem_recent_span *recent;
+    size_t recent_count;
+    uint64_t before_recent_ns;
 } telem_thread;
 
 /* Recording calls that failed for one cause, such as "name_too_long". */
