@@ -121,6 +121,15 @@ def test_a_worker_whose_death_is_told_counts_as_dead(screen, spawn):
     assert "1 dead" in screen.text() and "exited" not in screen.text(), screen.text()
 
 
+def test_a_worker_whose_death_is_told_leaves_its_span_open(telem, spawn, tmp_path):
+    kind = "worker_is_killed_and_its_pool_waits"
+    start(spawn, kind, SEED)
+    await_jobs([kind])
+    wait_until(lambda: says(telem("snapshot", f"job:{kind}").stdout, kind, SEED), timeout=60)
+    (tmp_path / "rules").write_text("open() < 100ms\n")
+    telem("check", tmp_path / "rules", f"job:{kind}", status=1)
+
+
 def test_a_worker_that_its_pool_ends_leaves_no_span_open(telem, tmp_path):
     (tmp_path / "rules").write_text("open() < 100ms\n")
     telem("check", tmp_path / "rules", "--", *python("pool_ends_with_the_program", SEED),

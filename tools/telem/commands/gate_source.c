@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/attach.h"
+#include "model/processes.h"
 #include "model/rules/rank_samples.h"
 #include "model/verdict.h"
 
@@ -45,13 +46,17 @@ enum source source_classify(const char *source, char target[PATH_MAX])
     return starts_with_copy(STDIN_FILENO) ? SOURCE_COPIES : SOURCE_OTHER;
 }
 
-static uint64_t take_stalled_ns(telem_reader *reader)
+static void add_verdicts(struct sample *sample, telem_reader *reader)
 {
     struct verdicts verdicts = verdicts_take(reader, NULL);
-    uint64_t stalled_ns = verdicts_stalled_ns(&verdicts);
+    const telem_process *process;
 
+    sample->stalled_ns = verdicts_stalled_ns(&verdicts);
+    for (size_t i = 0; (process = telem_snapshot_process(sample->snapshot, i)); i++)
+        if (process_is_dismissed(sample->snapshot, process) &&
+            verdicts_tell_death(&verdicts, process))
+            list_add(&sample->killed, process);
     verdicts_free(&verdicts);
-    return stalled_ns;
 }
 
 bool source_sample(struct suite *suite, telem_reader *reader, const char *window,
@@ -71,8 +76,8 @@ bool source_sample(struct suite *suite, telem_reader *reader, const char *window
 
         if (budget && budget_is_by_rank(budget))
             sampled = sample_take_ranks(&sample, reader, &error);
-        if (budget && budget_asks_for_stall(budget))
-            sample.stalled_ns = take_stalled_ns(reader);
+        if (budget && budget_needs_verdicts(budget))
+            add_verdicts(&sample, reader);
         suite_add(suite, sample);
     }
     telem_reader_close(reader);

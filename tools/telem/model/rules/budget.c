@@ -506,13 +506,24 @@ bool budget_read(struct budget *budget, const char *path, telem_error *error)
     return parsed;
 }
 
-bool budget_asks_for_stall(const struct budget *budget)
+static bool has_figure(const struct budget *budget, enum figure_kind kind)
 {
     for (const struct rule *rule = budget->rules; rule < budget->rules + budget->rule_count; rule++)
         for (size_t i = 0; i < rule->term_count; i++)
-            if (rule->terms[i].kind == FIGURE_STALLED)
+            if (rule->terms[i].kind == kind)
                 return true;
     return false;
+}
+
+bool budget_asks_for_stall(const struct budget *budget)
+{
+    return has_figure(budget, FIGURE_STALLED);
+}
+
+bool budget_needs_verdicts(const struct budget *budget)
+{
+    return budget_asks_for_stall(budget) || has_figure(budget, FIGURE_OPEN) ||
+           has_figure(budget, FIGURE_OPEN_COUNT);
 }
 
 bool budget_is_by_rank(const struct budget *budget)

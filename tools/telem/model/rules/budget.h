@@ -27,6 +27,9 @@ bool budget_is_by_rank(const struct budget *budget);
 /* Whether a rule has stalled(). */
 bool budget_asks_for_stall(const struct budget *budget);
 
+/* Whether one has that or open spans, which count for a worker only if it died. */
+bool budget_needs_verdicts(const struct budget *budget);
+
 void budget_release(struct budget *budget);
 
 /* Either may be NULL. */

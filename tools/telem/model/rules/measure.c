@@ -166,6 +166,9 @@ static bool has_left_its_spans(const struct sample *sample, const telem_process 
 {
     if (!process || process->state == TELEM_STATE_RUNNING)
         return false;
+    for (size_t i = 0; i < sample->killed.count; i++)
+        if (sample->killed.at[i] == process)
+            return false;
     return sample->is_interval || process_is_dismissed(sample->snapshot, process);
 }
 

@@ -34,6 +34,7 @@ void sample_release(struct sample *sample)
     for (size_t i = 0; i < sample->ranks.count; i++)
         sample_release(&sample->ranks.at[i]);
     free(sample->ranks.at);
+    free((void *)sample->killed.at);
     if (!sample->borrowed)
         telem_snapshot_free(sample->snapshot);
     keyed_free(&sample->by_label, release_list);

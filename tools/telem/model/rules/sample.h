@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/keyed.h"
+#include "base/list.h"
 #include "model/rules/figure.h"
 
 /* The figures of each rank, with all its processes and restarts. */
@@ -20,6 +21,7 @@ struct sample {
     long double stalled_ns; /* NaN while a process runs, unless whoever has read it sets this */
     telem_snapshot *snapshot;
     struct rank_samples ranks;
+    struct list killed; /* its processes that pass for dismissed, but whose death a verdict tells */
     struct keyed by_label; /* lists of metrics, made at first need */
     enum { LIBRARIES_UNKNOWN, ONE_LIBRARY, TWO_LIBRARIES } libraries; /* likewise */
     bool borrowed;    /* another sample owns the snapshot */
