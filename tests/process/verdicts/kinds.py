@@ -12,6 +12,7 @@ import multiprocessing
 import os
 import queue
 import random
+import resource
 import signal
 import sys
 import threading
@@ -109,7 +110,7 @@ class Rank:
         hang() if self.is_due() else pause()
 
 
-def launch(main, size=None, ends_others=True):
+def launch(main, size=None, ends_others=True, delay=0.3):
     """Like torchrun, it ends the other ranks once one has failed."""
     size = size or draw.size
     barrier = FORK.Barrier(size)
@@ -123,7 +124,7 @@ def launch(main, size=None, ends_others=True):
     for rank in ranks:
         rank.start()
     wait([rank.sentinel for rank in ranks])
-    time.sleep(0.3)
+    time.sleep(delay)
     for rank in ranks:
         if ends_others and any(other.exitcode for other in ranks):
             rank.terminate()
@@ -151,9 +152,16 @@ async def listen():
         await asyncio.sleep(3600)
 
 
-def serve(count=None, stuck=None):
+async def beat_in_a_task(name="heartbeat", inside=False):
+    while True:
+        with span(name):
+            await asyncio.sleep(0.2 if inside else 0)
+        await asyncio.sleep(0 if inside else 0.2)
+
+
+def serve(count=None, stuck=None, beside=listen):
     async def main():
-        tasks = {asyncio.create_task(listen())}
+        tasks = {asyncio.create_task(beside())}
         for number in range(count) if count else itertools.count():
             tasks = {task for task in tasks if not task.done()}
             tasks.add(asyncio.create_task(request(number == stuck)))
@@ -312,6 +320,13 @@ def pool_ends_a_worker_in_a_span():
         pause(3600)
 
 
+@healthy
+def pool_ends_beside_an_idle_one():
+    with FORK.Pool(2) as pool:
+        pool.map(task, [draw.pace] * 4)
+        pool_ends_a_worker_in_a_span()
+
+
 def task_of_a_spawned_worker(started):
     import telem
 
@@ -375,12 +390,77 @@ def server_waits_for_a_connection():
 
 
 @healthy
+def server_waits_in_recv():
+    for number in itertools.count():
+        work("recv", 3600 if number == draw.step else None)
+        work("request")
+
+
+@healthy
+def server_waits_inside_its_loop():
+    telem.init(rank=0, world_size=1)
+    for number in itertools.count():
+        with span("turn"):
+            work("wait", 3600 if number == draw.step else None)
+            work("request")
+
+
+@healthy
+def client_keeps_its_connection():
+    def talk(seconds):
+        with span("connection"):
+            work("request")
+            work("recv", seconds)
+    for number in range(draw.step):
+        thread(talk, 3600 if number == draw.step - 1 else None).join()
+
+
+@healthy
+def idle_server_has_clients_and_a_heartbeat():
+    async def connect(seconds):
+        with span("connection"):
+            await request()
+            await asyncio.sleep(seconds)
+
+    async def main():
+        await connect(0)
+        await asyncio.gather(connect(3600), beat_in_a_task())
+    asyncio.run(main())
+
+
+@healthy
+def detached_span_lasts():
+    for seconds in None, 3600:
+        with telem.span("subscription", detached=True):
+            pause(seconds)
+
+
+@healthy
+def generation_is_longer_than_ever():
+    for count in 2, 3, 100000:
+        with span("generate"):
+            for _ in range(count):
+                work("token")
+
+
+@healthy
+@ranks
+def retries_now_and_then(rank):
+    def load():
+        for _ in range(3 if rank.step % 4 == 0 else 0):
+            work("retry")
+    with span("run"):
+        rank.train(load=load)
+
+
+@healthy
 @ranks
 def ranks_serve_and_no_request_comes(rank):
+    name = "idle" if draw.step % 2 else "wait_for_request"
     for number in itertools.count():
         with span("turn"):
             if rank.number == 0:
-                work("idle", 3600 if number == draw.step else None)
+                work(name, 3600 if number == draw.step else None)
             rank.reduce("broadcast")
 
 
@@ -445,6 +525,39 @@ def hang_after_a_worker_has_ended(rank):
     worker.start()
     worker.join()
     rank.train(load=rank.load_or_hang)
+
+
+def fetch_for_ever(rank, *names):
+    while rank.is_due():
+        for name in names:
+            work(name)
+    pause()
+
+
+@fault("stalled", LOADS + r"; \d ranks wait in step > allreduce")
+@ranks
+def retries_for_ever(rank):
+    rank.train(load=lambda: fetch_for_ever(rank, "fetch", "backoff"))
+
+
+@fault("stands", r"rank {rank} is busy in step > load_batch for \d+ s, usually [\d.]+ ms; \d ranks")
+@ranks
+def loops_for_ever(rank):
+    rank.train(load=lambda: fetch_for_ever(rank, "fetch"))
+
+
+@fault("stalled", r"stalled: \S+ \(pid \d+\) is in step > wait for ")
+def lone_step_waits_for_ever():
+    for number in itertools.count():
+        with span("step"):
+            work("forward")
+            work("wait", 3600 if number == draw.step else None)
+
+
+@fault("stands", r".*\(pid \d+\) died in task")
+def worker_is_killed_and_its_parent_waits():
+    with span("map"):
+        worker_is_killed_and_its_pool_waits()
 
 
 @fault("idle", r"\S+ \(pid \d+\) died in task; \S+ \(pid \d+\) is idle for \d+ s, after task$")
@@ -534,14 +647,45 @@ def is_killed_and_the_others_wait():
         ends_others=False)
 
 
-@fault("stalled", r"stalled: \S+ \(pid \d+\) is in request > decode for \d+ s, usually [\d.]+ ms")
+@fault("failed", r"rank {rank} stopped first, and died in step; ")
+def crashes_where_the_others_are_ended():
+    def main(rank):
+        rank.barrier.wait()
+        for rank.step in itertools.count():
+            with span("step"):
+                if rank.is_due():
+                    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+                    signal.signal(signal.SIGSEGV, signal.SIG_DFL)
+                    signal.raise_signal(signal.SIGSEGV)
+                pause()
+    launch(main, delay=2 * LIMIT)
+
+
+DECODES = r"\S+ \(pid \d+\) is in request > decode for \d+ s, usually [\d.]+ ms"
+
+
+@fault("stalled", f"stalled: {DECODES}")
 def stuck_request_in_an_idle_server():
     serve(count=draw.step + 3, stuck=draw.step)
 
 
-@fault("advances", r"a task of \S+ \(pid \d+\) is in request > decode for \d+ s, usually")
+@fault("stalled", f"stalled: {DECODES}")
+def stuck_request_beside_a_heartbeat():
+    serve(count=draw.step + 3, stuck=draw.step, beside=lambda: beat_in_a_task(inside=True))
+
+
+@fault("stalled", f"stalled: {DECODES}")
+def stuck_request_beside_a_light_task():
+    # The server has been at work for an hour.
+    decode = telem.Timer("decode")
+    for _ in range(int(3600 / draw.pace)):
+        decode.record(int(draw.pace * 1e9))
+    serve(count=draw.step + 3, stuck=draw.step, beside=lambda: beat_in_a_task("ping"))
+
+
+@fault("advances", f"a task of {DECODES}")
 def stuck_request_in_a_busy_server():
-    serve(stuck=draw.step)
+    serve(stuck=draw.step, beside=beat_in_a_task)
 
 
 @fault("advances", r"ranks 2, 5 are slow in load_batch: up to \d+ ms against [\d.]+ ms$")

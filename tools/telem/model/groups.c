@@ -15,7 +15,9 @@ static enum group_kind kind_of(const struct position *position)
         return GROUP_EXITED;
     if (process->joined.stale)
         return GROUP_SILENT;
-    return position_is_still(position) ? GROUP_STILL : GROUP_MOVING;
+    if (position_is_still(position))
+        return GROUP_STILL;
+    return position->loops ? GROUP_LOOPING : GROUP_MOVING;
 }
 
 static int compare_failures(const telem_failure *left, const telem_failure *right)
@@ -75,7 +77,15 @@ static bool waited_for_peers(const struct position *position)
  * A rank that waits for its peers is seldom the cause, even if it fails there: it does so when a
  * peer has gone or hung. Neither is one that the launcher has ended after another's failure.
  */
-enum blame { SILENT, FAILED_FIRST, ELSEWHERE, FAILED_FIRST_WAITING, WAITING, MOVING };
+enum blame {
+    SILENT,
+    FAILED_FIRST,
+    STOPPED_FIRST,
+    ELSEWHERE,
+    FAILED_FIRST_WAITING,
+    WAITING,
+    MOVING
+};
 
 static enum blame blame_of(const struct rank_group *group)
 {
@@ -87,6 +97,8 @@ static enum blame blame_of(const struct rank_group *group)
         return group->waits_for_peers ? FAILED_FIRST_WAITING : FAILED_FIRST;
     if (group->kind == GROUP_FAILED)
         return WAITING;
+    if (group->has_stopped_first)
+        return STOPPED_FIRST;
     return group->waits_for_peers ? WAITING : ELSEWHERE;
 }
 
@@ -126,8 +138,64 @@ static void mark_first_failure(const struct list *groups)
         earliest->has_first_failure = true;
 }
 
+static bool has_died_at_work(const struct position *position)
+{
+    return kind_of(position) == GROUP_DEAD && !position_waits_for_peers(position);
+}
+
+static int by_last_record(const void *left_item, const void *right_item)
+{
+    const struct position *left = *(const struct position *const *)left_item;
+    const struct position *right = *(const struct position *const *)right_item;
+
+    return compare_numbers(left->process->last_record_ns, right->process->last_record_ns);
+}
+
+/*
+ * A killed process does not record when it died. But of several that died at work, one stopped
+ * first if the next got past its span, and all others still recorded when that span had outlasted
+ * its longest. NULL if none did.
+ */
+static const struct position *find_stopped_first(struct list *positions)
+{
+    size_t suspect_count = 0;
+
+    for (size_t i = 0; i < positions->count; i++)
+        suspect_count += has_died_at_work(positions->at[i]);
+    if (suspect_count < 2)
+        return NULL;
+    list_sort(positions, by_last_record);
+
+    const struct position *first = positions->at[0];
+    const struct position *next = positions->at[1];
+
+    if (!has_died_at_work(first) || !first->span)
+        return NULL;
+    /* The clocks of two hosts may disagree. */
+    if (compare_texts(first->process->host, next->process->host) != 0)
+        return NULL;
+
+    struct usual usual = usual_of(first->snapshot, first->span->name);
+    if (usual_of(next->snapshot, first->span->name).count <= usual.count)
+        return NULL;
+
+    uint64_t due_ns = add_saturating(first->process->last_record_ns, usual.longest_ns);
+    return known_or_zero(next->process->last_record_ns) > due_ns ? first : NULL;
+}
+
+static struct rank_group *start_group(struct list *groups, const struct position *position)
+{
+    struct rank_group *group = memory_zeroed(1, sizeof(*group));
+
+    group->kind = kind_of(position);
+    add_member(group, position);
+    list_add(groups, group);
+    return group;
+}
+
 struct list groups_of(struct list *positions, struct keyed *ranks_by_host)
 {
+    const struct position *stopped_first = find_stopped_first(positions);
     struct list groups = {0};
     struct rank_group *group = NULL;
 
@@ -135,12 +203,12 @@ struct list groups_of(struct list *positions, struct keyed *ranks_by_host)
     for (size_t i = 0; i < positions->count; i++) {
         const struct position *position = positions->at[i];
 
-        if (!group || compare_places((void *)&positions->at[i - 1], (void *)&positions->at[i])) {
-            group = memory_zeroed(1, sizeof(*group));
-            group->kind = kind_of(position);
-            list_add(&groups, group);
-        }
-        add_member(group, position);
+        if (stopped_first && position == stopped_first)
+            start_group(&groups, position)->has_stopped_first = true;
+        else if (group && compare_places((void *)&group->first, (void *)&position) == 0)
+            add_member(group, position);
+        else
+            group = start_group(&groups, position);
     }
     for (size_t i = 0; i < groups.count; i++) {
         group = groups.at[i];

@@ -11,6 +11,7 @@ enum group_kind {
     GROUP_EXITED, /* before the next, since a launcher kills the others when one exits */
     GROUP_DEAD,
     GROUP_STILL,
+    GROUP_LOOPING, /* they advance, but only inside a span that is overdue */
     GROUP_MOVING,
 };
 
@@ -22,6 +23,7 @@ struct rank_group {
      */
     const struct position *first;
     bool has_first_failure; /* of the job */
+    bool has_stopped_first; /* its one rank is dead, and the others went on without it */
     bool waits_for_peers;   /* or did so when it ended */
 };
 

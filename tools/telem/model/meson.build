@@ -1,4 +1,5 @@
 telem_sources += files(
+  'beats.c',
   'collectives.c',
   'detached.c',
   'devices.c',

@@ -9,11 +9,13 @@
  * have spent a fair share of the time in spans, which leaves out a heartbeat and a helper that
  * has never left its span. A detached span that is newer than the place of these takes over.
  * A heartbeat that sleeps inside its span is as busy as a worker, and only its name tells.
+ * Tasks share a thread, so beats.c tells theirs apart by their timers.
  */
 #include "model/position.h"
 
 #include <string.h>
 
+#include "model/beats.h"
 #include "model/detached.h"
 #include "model/record.h"
 #include "model/torch.h"
@@ -26,6 +28,8 @@ enum { HELPER_SHARE = 10, MAIN_SHARE = 100 };
 struct stack {
     const telem_thread *thread;
     const telem_open_span *innermost; /* NULL between spans */
+    size_t first;                     /* the index of its outermost open span */
+    size_t end;                       /* and that past its innermost */
     uint64_t parent;                  /* the span of another thread that it works in, or 0 */
     bool is_main;
 };
@@ -45,7 +49,10 @@ static struct stacks stacks_of(const telem_snapshot *life)
     size_t next = 0;
 
     for (size_t i = 0; (thread = telem_snapshot_thread(life, i)); i++) {
-        struct stack stack = {thread, NULL, thread->last_parent, thread->tid == thread->pid};
+        struct stack stack = {.thread = thread,
+                              .first = next,
+                              .parent = thread->last_parent,
+                              .is_main = thread->tid == thread->pid};
         const telem_open_span *span;
 
         for (; (span = telem_snapshot_open_span(life, next)); next++) {
@@ -55,6 +62,7 @@ static struct stacks stacks_of(const telem_snapshot *life)
                 stack.parent = span->parent;
             stack.innermost = span;
         }
+        stack.end = next;
         if (thread->last_record_ns == TELEM_UNKNOWN)
             continue;
         if (stack.is_main)
@@ -101,11 +109,21 @@ static bool repeats(const telem_snapshot *life, const telem_open_span *span)
     return span && (usual_of(life, span->name).count > 0 || lies_in_repeated(life, span));
 }
 
+static bool lies_in_step(const telem_snapshot *life, const telem_open_span *span)
+{
+    size_t outer_count = timer_count(span) - ends_its_path(span);
+
+    for (size_t depth = 0; depth < outer_count; depth++)
+        if (is_named_for_step(span->path[depth]) && usual_of(life, span->path[depth]).count > 0)
+            return true;
+    return false;
+}
+
 static bool is_rest(const telem_snapshot *life, const telem_open_span *span)
 {
     if (is_named_idle(span->name))
         return true;
-    return is_named_for_rest(span->name) && !lies_in_repeated(life, span);
+    return is_named_for_rest(span->name) && !lies_in_step(life, span);
 }
 
 static const char *outermost_name(const telem_open_span *span)
@@ -166,6 +184,55 @@ static void follow_main(struct position *position, const struct stacks *stacks)
     move_to(position, detached_phase(position->snapshot, span));
     set_progress(position, later(progress_ns, position->span->start_ns));
     position->last_span = stacks->main->thread->last_span;
+}
+
+/* The thread's innermost span that has been open for long, if that is overdue; else NULL. */
+static const telem_open_span *find_overdue(const telem_snapshot *life, const struct stack *stack)
+{
+    for (size_t i = stack->end; i > stack->first; i--) {
+        const telem_open_span *span = telem_snapshot_open_span(life, i - 1);
+
+        if (span->elapsed_ns < stall_after_ns() || is_named_for_retry(span->name))
+            continue;
+
+        struct usual usual = usual_of(life, span->name);
+        bool is_overdue = usual.count > 0 && span->elapsed_ns >= usual.limit_ns;
+        return is_overdue && !is_rest(life, span) ? span : NULL;
+    }
+    return NULL;
+}
+
+/* Whether the thread is in a retry inside that span, or has just left one. */
+static bool retries_in(const telem_snapshot *life, const struct stack *stack,
+                       const telem_open_span *loop)
+{
+    for (size_t i = stack->first; i < stack->end; i++) {
+        const telem_open_span *span = telem_snapshot_open_span(life, i);
+
+        if (span->depth > loop->depth && is_named_for_retry(span->name))
+            return true;
+    }
+    return stack->thread->last_parent == loop->id && is_named_for_retry(stack->thread->last_span);
+}
+
+/*
+ * Spans that come and go inside an overdue one may be a long evaluation, or a loop without end.
+ * Only names tell: retries are no progress, and any other loop is worth a word but no alarm.
+ */
+static void follow_loop(struct position *position, const struct stack *main)
+{
+    const telem_open_span *loop = find_overdue(position->snapshot, main);
+
+    if (!loop || position->process->state != TELEM_STATE_RUNNING || position_is_overdue(position))
+        return;
+    if (retries_in(position->snapshot, main, loop)) {
+        position->limit_ns = 0;
+        move_to(position, loop);
+        set_progress(position, loop->start_ns);
+    } else if (!position_is_still(position)) {
+        move_to(position, loop);
+        position->loops = true;
+    }
 }
 
 /* As opposed to having only set the program up. */
@@ -286,6 +353,9 @@ static const telem_open_span *phase_of(const telem_snapshot *life, const telem_o
 /* A span that has never ended may be a parked one, unless the work last went into it. */
 static bool holds_work(const struct position *position, const telem_open_span *phase)
 {
+    /* The program has said that this one may rightly last. */
+    if (phase->detached && !phase->is_async && !lies_in_step(position->snapshot, phase))
+        return false;
     if (repeats(position->snapshot, phase))
         return true;
     return position->has_worked && phase->start_ns >= position->process->last_record_ns;
@@ -307,6 +377,17 @@ static void follow_detached(struct position *position)
         }
     }
     list_free_all(&groups);
+}
+
+static void pass_over_beats(struct position *position)
+{
+    if (position->elapsed_ns < stall_after_ns() || position_is_overdue(position))
+        return;
+
+    uint64_t age_ns = known_or_zero(position->age_ns);
+
+    set_progress(position, progress_without_beats_ns(position->snapshot, position->span));
+    position->age_ns = later(position->age_ns, age_ns);
 }
 
 static void weigh_work(struct position *position, const struct stacks *stacks)
@@ -344,10 +425,13 @@ struct position position_of(const telem_snapshot *life)
     weigh_work(&position, &stacks);
     if (stacks.main && repeats(life, stacks.main->innermost) && !is_heartbeat(life, stacks.main)) {
         follow_main(&position, &stacks);
+        follow_loop(&position, stacks.main);
     } else {
         follow_workers(&position, &stacks);
         follow_detached(&position);
     }
+    if (position.span && position.span->detached)
+        pass_over_beats(&position);
     free(stacks.at);
     return position;
 }

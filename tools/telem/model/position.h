@@ -9,7 +9,7 @@
 struct position {
     const telem_process *process;
     const telem_snapshot *snapshot;
-    const telem_open_span *span; /* the innermost; NULL between spans */
+    const telem_open_span *span; /* the innermost, or one that it loops in; NULL between spans */
     size_t depth;                /* of the names that lead to it, with its own */
     uint64_t elapsed_ns;         /* in it; this and the next are TELEM_UNKNOWN between spans */
     uint64_t usual_ns;           /* its median; TELEM_UNKNOWN too if it has never ended */
@@ -17,6 +17,7 @@ struct position {
     uint64_t age_ns;             /* of its last progress; TELEM_UNKNOWN if it has made none */
     uint64_t limit_ns;           /* the age from which it is overdue */
     bool rests;                  /* the span looks like one in which a helper waits for work */
+    bool loops;                  /* it advances, but only inside this span, which is overdue */
     bool has_worked;             /* it has ended a span or launched a kernel */
     bool only_beats;             /* it has spent next to none of its life in spans */
 };

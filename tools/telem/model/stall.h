@@ -16,11 +16,13 @@ static inline bool position_is_live(const struct position *position)
     return position->process->state == TELEM_STATE_RUNNING && !position->process->joined.stale;
 }
 
-/* Whether it is in a span in which it can stall. A rank waits for peers, others may wait for work.
- */
+/* Whether it is in a span in which it can stall. Only one without peers may wait for work. */
 static inline bool position_can_stall(const struct position *position)
 {
-    return position->span && (position->process->rank != TELEM_UNKNOWN || !position->rests);
+    const telem_process *process = position->process;
+    bool has_peers = process->rank != TELEM_UNKNOWN && process->world_size != 1;
+
+    return position->span && (has_peers || !position->rests);
 }
 
 /* Whether a process that leads no rank is in a span that it is meant to leave. */

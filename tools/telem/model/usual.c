@@ -56,7 +56,8 @@ static size_t find_timers(const telem_snapshot *snapshot, const char *name)
 
 struct usual usual_of(const telem_snapshot *life, const char *name)
 {
-    struct usual usual = {.median_ns = TELEM_UNKNOWN, .limit_ns = first_time_limit_ns()};
+    struct usual usual = {
+        .median_ns = TELEM_UNKNOWN, .longest_ns = TELEM_UNKNOWN, .limit_ns = first_time_limit_ns()};
     const telem_metric *commonest = NULL;
     const telem_metric *timer;
     uint64_t longest_ns = 0;
@@ -77,6 +78,7 @@ struct usual usual_of(const telem_snapshot *life, const char *name)
     }
     if (commonest && longest_ns < TELEM_UNKNOWN / LONGEST_FACTOR) {
         usual.median_ns = telem_metric_percentile(commonest, 50);
+        usual.longest_ns = longest_ns;
         usual.limit_ns = at_least_the_least(LONGEST_FACTOR * longest_ns);
     }
     return usual;
@@ -102,15 +104,34 @@ bool is_named_for_peers(const char *name)
 
 bool is_named_for_rest(const char *name)
 {
-    static const char *const words[] = {"wait",  "idle",   "sleep",  "poll",
-                                        "queue", "accept", "listen", NULL};
+    static const char *const words[] = {"wait",    "idle",       "sleep",  "poll",
+                                        "queue",   "accept",     "listen", "recv",
+                                        "receive", "connection", NULL};
+    static const char *const own_things[] = {"_lock", "mutex", "fence", NULL};
+
+    return has_any_word(name, words) && !has_any_word(name, own_things);
+}
+
+bool is_named_for_step(const char *name)
+{
+    static const char *const words[] = {"step",  "batch",   "epoch", "train",
+                                        "frame", "request", "task",  NULL};
+
+    return has_any_word(name, words);
+}
+
+bool is_named_for_retry(const char *name)
+{
+    static const char *const words[] = {"retry", "attempt", "backoff", "reconnect", NULL};
 
     return has_any_word(name, words);
 }
 
 bool is_named_idle(const char *name)
 {
-    return name && strcasestr(name, "idle");
+    static const char *const words[] = {"idle", "wait_for_request", NULL};
+
+    return has_any_word(name, words);
 }
 
 bool is_named_for_beats(const char *name)

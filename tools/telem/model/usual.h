@@ -15,10 +15,11 @@ uint64_t still_after_ns(void);
 uint64_t first_time_limit_ns(void);
 
 struct usual {
-    uint64_t count;     /* of the spans that have ended */
-    uint64_t total_ns;  /* of those */
-    uint64_t median_ns; /* TELEM_UNKNOWN if none has */
-    uint64_t limit_ns;  /* for how long one may go without progress */
+    uint64_t count;      /* of the spans that have ended */
+    uint64_t total_ns;   /* of those */
+    uint64_t median_ns;  /* TELEM_UNKNOWN if none has */
+    uint64_t longest_ns; /* likewise */
+    uint64_t limit_ns;   /* for how long one may go without progress */
 };
 
 /* `life` is of one process's whole life. `name` may be NULL. */
@@ -29,6 +30,12 @@ bool is_named_for_peers(const char *name);
 
 /* Whether it is named like a span in which a helper waits for work, such as queue.get. */
 bool is_named_for_rest(const char *name);
+
+/* Whether it is named like a piece of work, in which a wait is for something that is due. */
+bool is_named_for_step(const char *name);
+
+/* Whether it is named like a span that is repeated only because something has failed. */
+bool is_named_for_retry(const char *name);
 
 /* Whether its name leaves no doubt that there is no work to do, wherever the span lies. */
 bool is_named_idle(const char *name);

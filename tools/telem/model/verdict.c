@@ -28,6 +28,11 @@ static bool stands_in_span(const struct position *position)
     return position->span && position_is_live(position) && position_is_still(position);
 }
 
+static bool loops(const struct position *position)
+{
+    return position->loops && position_is_live(position);
+}
+
 static bool is_silent(const struct position *position)
 {
     return position->process->state == TELEM_STATE_RUNNING && !position_is_live(position);
@@ -59,7 +64,7 @@ static enum job_finding find(const struct ranks *ranks, uint64_t stalled_ns)
         return JOB_STALLED;
     if (any(&ranks->leaders, is_silent) || (!ranks->has_ranks && any(&ranks->helpers, is_silent)))
         return JOB_SILENT;
-    if (any(&ranks->leaders, stands_in_span))
+    if (any(&ranks->leaders, stands_in_span) || any(&ranks->leaders, loops))
         return JOB_STANDS;
     if (!ranks->has_ranks && any(&ranks->helpers, helps_and_stands))
         return JOB_STANDS;
@@ -76,17 +81,35 @@ static bool ended_with(const struct position *helper, const struct position *lea
 }
 
 /* A pool ends all its workers at once. It waits for ever for the task of one that was killed. */
-static bool was_outlived(const struct position *worker, const struct position *leader)
+static bool was_outlived(const struct position *worker, const struct list *idle_workers)
 {
-    return has_failed(worker) && leader->process->forked &&
-           leader->process->start_ns < process_alive_ns(worker->process);
+    for (size_t i = 0; has_failed(worker) && i < idle_workers->count; i++) {
+        const telem_process *other = idle_workers->at[i];
+
+        if (other->start_ns < process_alive_ns(worker->process) &&
+            known_or_zero(other->last_record_ns) > worker->process->start_ns)
+            return true;
+    }
+    return false;
+}
+
+static void add_idle_workers(struct list *processes, const struct list *positions)
+{
+    for (size_t i = 0; i < positions->count; i++) {
+        const struct position *position = positions->at[i];
+
+        if (runs(position) && position->process->forked && position_is_still(position))
+            list_add(processes, position->process);
+    }
 }
 
 static bool explains(const struct position *helper, const struct position *leader,
-                     enum job_finding finding)
+                     enum job_finding finding, const struct list *idle_workers)
 {
     if (finding == JOB_IDLE)
-        return was_outlived(helper, leader);
+        return was_outlived(helper, idle_workers);
+    if (finding == JOB_STANDS)
+        return ended_with(helper, leader) && was_outlived(helper, idle_workers);
     return finding <= JOB_STALLED && ended_with(helper, leader);
 }
 
@@ -95,14 +118,18 @@ static void add_peers(struct list *told, const struct ranks *ranks,
                       const struct job_verdict *verdict)
 {
     const struct position *leader = ranks->leaders.count ? ranks->leaders.at[0] : NULL;
+    struct list idle_workers = {0};
 
+    add_idle_workers(&idle_workers, &ranks->leaders);
+    add_idle_workers(&idle_workers, &ranks->helpers);
     for (size_t i = 0; i < ranks->helpers.count; i++) {
         const struct position *helper = ranks->helpers.at[i];
-        bool has_ended_too = leader && explains(helper, leader, verdict->finding);
+        bool has_ended_too = leader && explains(helper, leader, verdict->finding, &idle_workers);
 
         if (has_ended_too || helps_and_stands(helper) || is_silent(helper))
             list_add(told, helper);
     }
+    free((void *)idle_workers.at);
 }
 
 static void find_groups(struct job_verdict *verdict, struct ranks *ranks)

@@ -48,7 +48,7 @@ static void add_standing(struct text *out, const struct position *position, bool
     text_add(out, " in ");
     position_path(out, position);
     text_format(out, " for %s", units_age(position->elapsed_ns).text);
-    if (position->age_ns < position->elapsed_ns &&
+    if (!position->loops && position->age_ns < position->elapsed_ns &&
         position->elapsed_ns - position->age_ns >= stall_after_ns())
         text_format(out, ", the last %s without progress", units_age(position->age_ns).text);
     if (tells_usual && position->usual_ns == TELEM_UNKNOWN)
@@ -142,7 +142,11 @@ static void add_group(struct text *out, const struct job_verdict *verdict, size_
         add_silence(out, group, is_one);
     } else if (group->kind == GROUP_MOVING) {
         add_moving(out, group, is_one);
+    } else if (group->kind == GROUP_LOOPING) {
+        text_add(out, is_one ? " is busy" : " are busy");
+        add_standing(out, group->first, true);
     } else if (group->kind != GROUP_STILL) {
+        text_add(out, group->has_stopped_first ? " stopped first, and" : "");
         add_end(out, group->first, verdict->finding <= JOB_STALLED);
     } else {
         text_add(out, is_one ? " is" : waits ? " wait" : " are");
