@@ -97,7 +97,7 @@ struct shm_header {
     uint64_t dropped_samples;     /* missing from the figures */
     uint64_t dropped_records;     /* launches aside: those of threads that could not have a ring */
     uint64_t dropped_submissions; /* those among them that are submissions */
-    uint64_t dropped_processes;   /* in a saved copy's first image: missing members of the job */
+    uint64_t dropped_processes;   /* in one image of a saved copy: missing members of the job */
     uint64_t folded;              /* in a past: the members that it sums */
     uint64_t generation;          /* in a past that is no copy: see shm/past.h */
     shm_ref host;

@@ -3,7 +3,8 @@
  * in every renewal, and so is the shift that puts the process on the reader's time line.
  *
  * Three kinds of clock meet here, and any may be wrong: the hosts', the file server's and the
- * reader's. Staleness goes by the files' times, and a host's skew is only reported, never undone.
+ * reader's. Staleness goes by the files' times, and by a host's clock only where another's agrees
+ * with it. A host's skew is only reported, never undone.
  */
 #include "clocks.h"
 
@@ -125,11 +126,74 @@ static uint64_t present_unix_ns(const struct copies *copies, struct segment *con
     return look_ns > newest_ns ? look_ns : newest_ns;
 }
 
-static void judge_renewal(struct segment *image, uint64_t present_ns)
+/* When a source began by its host's clock, and the time of its file. */
+struct source_times {
+    uint64_t start_unix_ns;
+    uint64_t written_unix_ns;
+    size_t image_count;
+};
+
+/* Of the first image's source, whose images lie together. */
+static struct source_times times_of_source(struct segment *const *images, size_t count)
+{
+    struct source_times times = {.start_unix_ns = UINT64_MAX,
+                                 .written_unix_ns = images[0]->saved_as.written_unix_ns};
+
+    for (size_t i = 0; i < count && images[i]->saved_as.source == images[0]->saved_as.source; i++) {
+        if (images[i]->process.start_unix_ns < times.start_unix_ns)
+            times.start_unix_ns = images[i]->process.start_unix_ns;
+        times.image_count++;
+    }
+    return times;
+}
+
+/* Of the sources that have left their last copies, the latest to begin. All 0 if there is none. */
+static struct source_times find_ended_source(struct segment *const *images, size_t count)
+{
+    struct source_times latest = {0};
+
+    for (size_t first = 0; first < count;) {
+        struct source_times times = times_of_source(&images[first], count - first);
+
+        if (segment_copy_is(images[first], SHM_COPY_LAST) &&
+            times.start_unix_ns > latest.start_unix_ns)
+            latest = times;
+        first += times.image_count;
+    }
+    return latest;
+}
+
+static bool are_close(uint64_t one_ns, uint64_t other_ns)
+{
+    return one_ns <= other_ns + CLOCK_SLACK_NS && other_ns <= one_ns + CLOCK_SLACK_NS;
+}
+
+/*
+ * A folder that was fetched after its job has new file times, by which a lost host would seem to
+ * run on. If that host began when an ended one did, its clock is good, and tells the copy's age.
+ */
+static bool may_have_been_fetched(struct source_times source, struct source_times ended)
+{
+    return ended.written_unix_ns && are_close(source.written_unix_ns, ended.written_unix_ns) &&
+           are_close(source.start_unix_ns, ended.start_unix_ns);
+}
+
+static uint64_t age_of(const struct segment *image, uint64_t present_ns, bool may_be_fetched)
+{
+    uint64_t by_file_ns = saturating_subtract(present_ns, renewed_unix_ns(image));
+
+    if (!may_be_fetched)
+        return by_file_ns;
+
+    uint64_t by_host_ns =
+        saturating_subtract(clock_ns(CLOCK_REALTIME) - CLOCK_SLACK_NS, saved_unix_ns(image));
+    return by_host_ns > by_file_ns ? by_host_ns : by_file_ns;
+}
+
+static void judge_renewal(struct segment *image, uint64_t age_ns)
 {
     const struct shm_copy *copy = &image->saved_as.copy;
     telem_joined *joined = &image->process.joined;
-    uint64_t age_ns = saturating_subtract(present_ns, renewed_unix_ns(image));
 
     if (!is_from_a_writer(image) || segment_copy_is(image, SHM_COPY_LAST)) {
         joined->stale = segment_copy_is(image, SHM_COPY_STALE);
@@ -148,9 +212,16 @@ void clocks_place(struct copies *copies, struct segment *const *images, size_t c
         choose_epoch(copies, images, count);
 
     uint64_t present_ns = present_unix_ns(copies, images, count);
-    for (size_t i = 0; i < count; i++) {
-        place(copies, images[i]);
-        judge_renewal(images[i], present_ns);
+    struct source_times ended = find_ended_source(images, count);
+    for (size_t first = 0; first < count;) {
+        struct source_times source = times_of_source(&images[first], count - first);
+        bool may_be_fetched = may_have_been_fetched(source, ended);
+
+        for (size_t i = first; i < first + source.image_count; i++) {
+            place(copies, images[i]);
+            judge_renewal(images[i], age_of(images[i], present_ns, may_be_fetched));
+        }
+        first += source.image_count;
     }
 }
 

@@ -4,7 +4,10 @@
 
 #include "reader.h"
 
-/* Puts the images on the reader's time line, and finds out which are renewed and which stale. */
+/*
+ * Puts the images, which are sorted by source, on the reader's time line, and finds out which are
+ * renewed and which stale.
+ */
 void clocks_place(struct copies *copies, struct segment *const *images, size_t count);
 
 /* For images that have been placed and have their runs. Reorders them. False with no memory. */

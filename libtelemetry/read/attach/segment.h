@@ -37,7 +37,7 @@ struct segment {
     struct list pins;        /* see window.c */
     uint64_t id;
     uint64_t job;               /* the hash of its name, or 0 */
-    uint64_t dropped_processes; /* of a saved copy, in its first image */
+    uint64_t dropped_processes; /* of a saved copy, in one of its images */
     uint32_t flags;             /* enum shm_flag, as of the last update */
     uint32_t failure_path;      /* as the producer keeps it */
     uint64_t exit_ns;           /* when it was opened */

@@ -12,6 +12,7 @@
 #include "../cursor/source.h"
 #include "../decode/catalog.h"
 #include "../decode/open_spans.h"
+#include "../metric/metric.h"
 #include "lane.h"
 #include "shm/breakdown.h"
 #include "shm/detached.h"
@@ -293,6 +294,16 @@ static void describe_job(const telem_reader *reader, struct shm_copy *copy)
     close(directory);
 }
 
+/* Each copy keeps its own count, so that they are not counted again where it turns up twice. */
+static uint64_t dropped_of_no_copy(const telem_reader *reader)
+{
+    uint64_t count = dropped_processes(reader, NULL);
+
+    for (size_t i = 0; i < reader->segments.count; i++)
+        count = saturating_subtract(count, reader_segment(reader, i)->dropped_processes);
+    return count;
+}
+
 static int save(telem_reader *reader, struct shm_copy copy, int fd, telem_error *error)
 {
     int status = 0;
@@ -306,9 +317,13 @@ static int save(telem_reader *reader, struct shm_copy copy, int fd, telem_error 
     if (!reader_segment(reader, 0))
         return save_empty(reader, copy, fd, error);
     for (size_t index = 0; !status && index < reader->segments.count; index++) {
+        struct segment *segment = reader_segment(reader, index);
+        uint64_t dropped = segment->dropped_processes;
+
+        if (index == 0)
+            dropped = saturating_add(dropped, dropped_of_no_copy(reader));
         copy.images_after = (uint32_t)(reader->segments.count - 1 - index);
-        status = save_segment(reader_segment(reader, index), copy,
-                              index ? 0 : dropped_processes(reader, NULL), fd, error);
+        status = save_segment(segment, copy, dropped, fd, error);
     }
     return status;
 }

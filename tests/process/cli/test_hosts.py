@@ -244,6 +244,31 @@ def test_a_host_is_stale_by_its_own_clock_in_copies_that_cat_has_joined(telem, s
     assert causes() == ["stale_host"]
 
 
+def test_a_host_is_stale_in_a_folder_that_has_just_been_fetched(telem, spawn, folder):
+    """`scp -r` gives all files the present time."""
+    host(telem, spawn, folder, "a", [0], world=2)
+    renewed_every(folder / "a.telem", 500)
+    telem("run", "--save", folder, "--", PRODUCER, "count", "items", 10,
+          env={"RANK": 1, "WORLD_SIZE": 2, "TELEM_HOST": "b"})
+    (ended,) = folder.glob("b-*")
+
+    add_to(folder / "a.telem", START_UNIX, -DAY_NS)
+    assert snapshot(telem, folder)["incomplete"] == [], "only its clock is behind"
+    add_to(ended, START_UNIX, -DAY_NS)
+    assert "stale_host (a)" in telem("snapshot", folder).stdout
+
+
+def test_missing_members_count_once_in_copies_that_are_joined_again(telem, folder):
+    for name in "ab":
+        telem("run", "--save", folder, "--", "sh", "-c",
+              '"$0" count items 1; env -u TELEM_JOB "$0" count items 1', PRODUCER,
+              env={"TELEM_HOST": name})
+    telem("save", folder, "-o", folder / "all.telem")
+
+    for target in folder, folder / "all.telem":
+        assert snapshot(telem, target)["dropped"]["processes"] == 2
+
+
 def test_a_damaged_copy_is_a_loss(telem, spawn, folder):
     assert "no saved copy" in telem("snapshot", folder, status=2).stderr
     host(telem, spawn, folder, "a", [0], world=1)
