@@ -97,6 +97,13 @@ def test_a_run_renews_one_copy_and_leaves_the_last(start, folder):
     assert "no process" in run(TELEM, "snapshot", status=2).stderr
 
 
+def test_a_report_says_why_a_renewed_copy_lacks_records(spawn, telem, folder):
+    spawn(TELEM, "run", "--save", f"{folder}/", "--every", "50ms", PRODUCER, "launch", "gemm", 5,
+          500, "wait")
+    wait_until(lambda: copies(folder) and "older launches" in telem("report", folder).stdout)
+    assert "only a host's last copy has whole rings" in telem("report", folder).stdout
+
+
 def test_a_crash_leaves_the_last_copy(telem, folder):
     telem("run", "--save", f"{folder}/", "--", PRODUCER, "count", "items", 5, "crash", status=139)
     last = read(copies(folder)[0])

@@ -5,6 +5,7 @@
 #include "cli/attach.h"
 #include "cli/command.h"
 #include "cli/interrupt.h"
+#include "model/hosts.h"
 #include "text/units.h"
 #include "trace/destination.h"
 
@@ -21,7 +22,7 @@ static bool has_renewed_copy(const telem_reader *reader)
     const telem_process *process;
 
     for (size_t i = 0; (process = telem_reader_process(reader, i)); i++) {
-        if (process->joined.renewal_ns || process->joined.stale)
+        if (process_has_trimmed_rings(process))
             return true;
     }
     return false;

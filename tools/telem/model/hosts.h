@@ -34,4 +34,11 @@ struct list hosts_of(const telem_snapshot *snapshot, enum host_choice choice);
 /* Of joined copies; otherwise 0. */
 uint32_t runs_of(const telem_snapshot *snapshot);
 
+/* Whether it is read from a copy that is not its host's last, and so has only the newest records.
+ */
+static inline bool process_has_trimmed_rings(const telem_process *process)
+{
+    return process->joined.renewal_ns || process->joined.stale;
+}
+
 #endif

@@ -1,5 +1,6 @@
 #include "report/print.h"
 
+#include "model/hosts.h"
 #include "text/failure.h"
 #include "text/hosts.h"
 #include "text/incomplete.h"
@@ -43,13 +44,27 @@ static void print_list(const struct page *page, const char *title, bool partial,
                     units_count(rows->count - top).text);
 }
 
-static void print_loss(const struct page *page, uint64_t count, const char *what, const char *ring)
+static bool has_trimmed_rings(const struct report *report)
+{
+    for (size_t i = 0; i < report->processes.count; i++)
+        if (process_has_trimmed_rings(report->processes.at[i]))
+            return true;
+    return false;
+}
+
+static void print_loss(const struct page *page, const struct report *report, uint64_t count,
+                       const char *what, const char *ring)
 {
     if (!count)
         return;
-    style_add(page->out, page->style, COLOUR_DIM,
-              "%s older %s left the rings; to keep more, raise TELEM_%s_RING_BYTES.",
-              units_count(count).text, what, ring);
+    if (has_trimmed_rings(report))
+        style_add(page->out, page->style, COLOUR_DIM,
+                  "%s older %s are missing, since only a host's last copy has whole rings.",
+                  units_count(count).text, what);
+    else
+        style_add(page->out, page->style, COLOUR_DIM,
+                  "%s older %s left the rings; to keep more, raise TELEM_%s_RING_BYTES.",
+                  units_count(count).text, what, ring);
     text_add_char(page->out, '\n');
 }
 
@@ -85,8 +100,8 @@ static void print_heading(const struct page *page, const struct report *report)
     text_format(page->out, ": %s %s\n", units_count(report->records).text,
                 PLURAL(report->records, "record", "records"));
     incomplete_print(page->out, report->totals, page->style);
-    print_loss(page, report->lost_records, "records", "RECORD");
-    print_loss(page, report->lost_launches, "launches", "LAUNCH");
+    print_loss(page, report, report->lost_records, "records", "RECORD");
+    print_loss(page, report, report->lost_launches, "launches", "LAUNCH");
 }
 
 static void print_spans(const struct page *page, const struct report *report)
