@@ -13,6 +13,8 @@
 enum {
     /* In this time the fastest of servers fills a few MiB. */
     PAUSE_NS = 25000000,
+    /* While no member comes, waking up is all that there is to pay for. */
+    QUIET_PAUSE_NS = 100000000,
     /* After a look that found nothing to fold, so that a large pool costs little to watch. */
     PAUSE_PER_FUTILE_NS = 20,
     LONGEST_PAUSE_NS = 500000000,
@@ -66,7 +68,7 @@ static void *keep(void *context)
 
         uint64_t job = keeper->is_stopping ? 0 : keeper->job;
         pthread_mutex_unlock(&keeper->lock);
-        pause_ns = PAUSE_NS;
+        pause_ns = QUIET_PAUSE_NS;
         if (job && (due_ns >= quiet_look_due_ns || has_just_changed(keeper->directory))) {
             pause_ns = look(keeper->directory, job);
             quiet_look_due_ns = due_ns + (uint64_t)QUIET_SECONDS * NS_PER_SECOND;

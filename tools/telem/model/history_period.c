@@ -1,4 +1,4 @@
-/* Packs metrics into periods and unpacks them. The reader library does the arithmetic. */
+/* Packs metrics into periods, joins those as they are packed, and unpacks them. */
 #include "model/history_period.h"
 
 #include <math.h>
@@ -60,59 +60,34 @@ static int compare_keys(const void *left, const void *right)
     return compare_numbers(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* A period while its entries are added, in the order of their keys. */
-struct packing {
-    struct period period;
-    size_t bucket_capacity;
-};
-
-static struct packing packing_for(size_t most_entries)
+/* An empty period with this much room. Entries are added in the order of their keys. */
+static struct period period_for(size_t most_entries, size_t most_buckets)
 {
-    return (struct packing){.period.entries =
-                                memory_resize(NULL, most_entries + 1, sizeof(struct period_entry))};
+    struct period period = {0};
+
+    period.entries = memory_resize(NULL, most_entries + 1, sizeof(*period.entries));
+    period.buckets = memory_resize(NULL, most_buckets + 1, sizeof(uint64_t));
+    return period;
 }
 
-static void pack_buckets(struct packing *packing, const telem_metric *metric)
+static struct period_entry *add_entry(struct period *period, uint64_t key)
 {
-    struct period *period = &packing->period;
-    size_t needed = period->bucket_count + metric->bucket_count;
-
-    if (needed > packing->bucket_capacity)
-        period->buckets =
-            memory_reserve(period->buckets, &packing->bucket_capacity, needed, sizeof(uint64_t));
-    for (size_t i = 0; i < metric->bucket_count; i++) {
-        uint64_t number = telem_bucket_number(metric->buckets[i].lowest_ns);
-        uint64_t count = metric->buckets[i].count & COUNT_MASK;
-
-        period->buckets[period->bucket_count++] = number << COUNT_BITS | count;
-    }
-}
-
-/* `metric` has a counter's value as its count. */
-static void pack(struct packing *packing, uint64_t key, const telem_metric *metric,
-                 float longest_ns)
-{
-    struct period *period = &packing->period;
     struct period_entry *entry = &period->entries[period->count++];
 
-    *entry = (struct period_entry){.key = key,
-                                   .count = metric->count,
-                                   .timed_count = metric->timed_count,
-                                   .total_ns = metric->total_ns,
-                                   .longest_ns = longest_ns,
-                                   .first_bucket = (uint32_t)period->bucket_count};
-    if (family_of_key(key) >= FIRST_GAUGE)
-        entry->level = metric->level;
-    pack_buckets(packing, metric);
+    *entry = (struct period_entry){.key = key, .first_bucket = (uint32_t)period->bucket_count};
+    return entry;
 }
 
-static struct period packing_finish(struct packing *packing)
+/* To the newest entry. */
+static void add_bucket(struct period *period, uint64_t number, uint64_t count)
 {
-    struct period period = packing->period;
+    period->buckets[period->bucket_count++] = number << COUNT_BITS | (count & COUNT_MASK);
+}
 
-    period.entries = memory_resize(period.entries, period.count + 1, sizeof(*period.entries));
-    period.buckets = memory_resize(period.buckets, period.bucket_count + 1, sizeof(uint64_t));
-    return period;
+static void give_back_room(struct period *period)
+{
+    period->entries = memory_resize(period->entries, period->count + 1, sizeof(*period->entries));
+    period->buckets = memory_resize(period->buckets, period->bucket_count + 1, sizeof(uint64_t));
 }
 
 static size_t count_buckets(const struct period *period, const struct period_entry *entry)
@@ -149,59 +124,74 @@ static void order_keys(struct key_order *order, const telem_snapshot *snapshot, 
 }
 
 /* One process's busy time is taken as one piece. */
-static void pack_counter(struct packing *packing, uint64_t key, const telem_metric *counter)
+static void pack_counter(struct period *period, uint64_t key, const telem_metric *counter)
 {
     bool stuck = counter->saturating && counter->value == UINT64_MAX;
 
     if (stuck || counter->value == 0)
         return;
 
-    telem_metric gain = {.count = counter->value};
+    struct period_entry *entry = add_entry(period, key);
+    entry->count = counter->value;
     if (family_of_key(key) == BUSY_TIME)
-        gain.total_ns = counter->value;
-    pack(packing, key, &gain, (float)gain.total_ns);
+        entry->total_ns = counter->value;
+    entry->longest_ns = (float)entry->total_ns;
 }
 
-static void pack_timed(struct packing *packing, uint64_t key, const telem_metric *metric)
+static void pack_timed(struct period *period, uint64_t key, const telem_metric *metric)
 {
-    struct period_entry *all_kernels = &packing->period.entries[0];
-    float longest_ns = 0;
+    struct period_entry *all_kernels = &period->entries[0];
 
     if (metric->count == 0)
         return;
-    if (metric->bucket_count > 0)
-        longest_ns = (float)metric->buckets[metric->bucket_count - 1].lowest_ns;
-    pack(packing, key, metric, longest_ns);
+
+    struct period_entry *entry = add_entry(period, key);
+    entry->count = metric->count;
+    entry->timed_count = metric->timed_count;
+    entry->total_ns = metric->total_ns;
+    for (size_t i = 0; i < metric->bucket_count; i++) {
+        const telem_bucket *bucket = &metric->buckets[i];
+
+        add_bucket(period, telem_bucket_number(bucket->lowest_ns), bucket->count);
+        entry->longest_ns = (float)bucket->lowest_ns;
+    }
     if (metric->kind != TELEM_KIND_KERNEL)
         return;
     all_kernels->count += metric->count;
     all_kernels->total_ns += metric->total_ns;
-    if (longest_ns > all_kernels->longest_ns)
-        all_kernels->longest_ns = longest_ns;
+    if (entry->longest_ns > all_kernels->longest_ns)
+        all_kernels->longest_ns = entry->longest_ns;
 }
 
 struct period period_of(const telem_snapshot *gain, struct key_order *order)
 {
     size_t count = telem_snapshot_summary(gain)->metric_count;
-    struct packing packing = packing_for(count + 1);
+    size_t bucket_count = 0;
 
     /* A process only ever gains metrics. */
     if (order->count != count)
         order_keys(order, gain, count);
-    pack(&packing, period_all_kernels, &(telem_metric){0}, 0);
+    for (size_t i = 0; i < count; i++)
+        bucket_count += telem_snapshot_metric(gain, i)->bucket_count;
+
+    struct period period = period_for(count + 1, bucket_count);
+    add_entry(&period, period_all_kernels);
     for (size_t i = 0; i < count; i++) {
         const telem_metric *metric = telem_snapshot_metric(gain, order->items[i].index);
         uint64_t key = order->items[i].key;
 
         if (metric->kind == TELEM_KIND_COUNTER)
-            pack_counter(&packing, key, metric);
+            pack_counter(&period, key, metric);
         else if (metric->kind == TELEM_KIND_GAUGE)
-            pack(&packing, key, metric, 0);
+            add_entry(&period, key)->level = metric->level;
         else
-            pack_timed(&packing, key, metric);
+            pack_timed(&period, key, metric);
     }
-    return packing_finish(&packing);
+    give_back_room(&period);
+    return period;
 }
+
+enum { WORD_BITS = 64, BUCKET_WORDS = (TELEM_BUCKETS + WORD_BITS - 1) / WORD_BITS };
 
 /* Several periods that are walked side by side, key by key. */
 struct join {
@@ -209,11 +199,10 @@ struct join {
     size_t *places; /* in each, the next entry */
     size_t count;
     enum joining joining;
-    struct packing packing;
-    telem_metric sum; /* of the key in hand; clearing these two for each key would be dear */
-    telem_metric added;
-    telem_bucket added_buckets[TELEM_BUCKETS];
-    telem_bucket sums[2][2 * TELEM_BUCKETS]; /* each sum is made from the other */
+    struct period joined;
+    /* The buckets of the key in hand, and a bit for each that is in use. Zero between keys. */
+    uint64_t counts[TELEM_BUCKETS];
+    uint64_t used[BUCKET_WORDS];
 };
 
 static const struct period_entry *next_entry(const struct join *join, size_t index)
@@ -247,71 +236,102 @@ static void fetch_ahead(const struct period *period, const struct period_entry *
     __builtin_prefetch((const void *)(buckets + BYTES_AHEAD));
 }
 
+static double combine_levels(uint64_t key, double one, double other)
+{
+    telem_metric sum = {.kind = TELEM_KIND_GAUGE, .level = one};
+
+    sum.combine = (telem_combine)(family_of_key(key) - FIRST_GAUGE);
+    telem_metric_add(&sum, &(telem_metric){.kind = TELEM_KIND_GAUGE, .level = other}, NULL);
+    return sum.level;
+}
+
+static void add_figures(struct period_entry *sum, const struct period_entry *added)
+{
+    sum->count += added->count;
+    sum->timed_count += added->timed_count;
+    sum->total_ns += added->total_ns;
+    sum->longest_ns = added->longest_ns > sum->longest_ns ? added->longest_ns : sum->longest_ns;
+}
+
+static void gather_buckets(struct join *join, const struct period *period,
+                           const struct period_entry *entry)
+{
+    size_t count = count_buckets(period, entry);
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = period->buckets[entry->first_bucket + i];
+        uint64_t number = word >> COUNT_BITS;
+
+        join->counts[number] += word & COUNT_MASK;
+        join->used[number / WORD_BITS] |= UINT64_C(1) << number % WORD_BITS;
+    }
+}
+
+static void pack_gathered_buckets(struct join *join)
+{
+    for (size_t word = 0; word < BUCKET_WORDS; word++) {
+        for (uint64_t bits = join->used[word]; bits; bits &= bits - 1) {
+            size_t number = word * WORD_BITS + (size_t)__builtin_ctzll(bits);
+
+            add_bucket(&join->joined, number, join->counts[number]);
+            join->counts[number] = 0;
+        }
+        join->used[word] = 0;
+    }
+}
+
 static void join_key(struct join *join, uint64_t key)
 {
     enum family family = family_of_key(key);
-    bool gauge = family >= FIRST_GAUGE;
-    bool newest_only = gauge && join->joining == JOIN_LATER;
-    telem_metric *sum = &join->sum;
-    float longest_ns = 0;
-    size_t joined = 0;
+    bool has_buckets = family == TIMER || (family == KERNEL && !join->joined.thinned);
+    struct period_entry *sum = add_entry(&join->joined, key);
+    bool is_first = true;
 
-    sum->kind = gauge ? TELEM_KIND_GAUGE : TELEM_KIND_TIMER;
-    if (gauge)
-        sum->combine = (telem_combine)(family - FIRST_GAUGE);
     for (size_t i = 0; i < join->count; i++) {
         const struct period_entry *entry = next_entry(join, i);
-        telem_bucket *room = join->sums[joined % 2];
 
         if (!entry || entry->key != key)
             continue;
-        if (joined == 0 || newest_only) {
-            unpack(join->periods[i], entry, sum, room);
-        } else {
-            unpack(join->periods[i], entry, &join->added, join->added_buckets);
-            telem_metric_add(sum, &join->added, room);
-        }
-        if (entry->longest_ns > longest_ns)
-            longest_ns = entry->longest_ns;
+        if (family < FIRST_GAUGE)
+            add_figures(sum, entry);
+        else if (is_first || join->joining == JOIN_LATER)
+            sum->level = entry->level;
+        else
+            sum->level = combine_levels(key, sum->level, entry->level);
+        if (has_buckets)
+            gather_buckets(join, join->periods[i], entry);
         join->places[i]++;
         fetch_ahead(join->periods[i], entry);
-        joined++;
+        is_first = false;
     }
-    if (family == KERNEL && join->packing.period.thinned)
-        sum->bucket_count = 0;
-    pack(&join->packing, key, sum, longest_ns);
+    if (has_buckets)
+        pack_gathered_buckets(join);
 }
 
 struct period period_join(const struct period *const *periods, size_t count, enum joining joining)
 {
+    struct join join = {.periods = periods, .count = count, .joining = joining};
     size_t most_entries = 0;
+    size_t most_buckets = 0;
     bool thinned = false;
 
     if (count == 0)
         return (struct period){0};
     for (size_t i = 0; i < count; i++) {
         most_entries += periods[i]->count;
+        most_buckets += periods[i]->bucket_count;
         thinned |= periods[i]->thinned;
     }
-
-    struct join *join = memory_resize(NULL, 1, sizeof(*join));
-    join->periods = periods;
-    join->places = memory_zeroed(count, sizeof(size_t));
-    join->count = count;
-    join->sum = (telem_metric){0};
-    join->added = (telem_metric){0};
-    join->joining = joining;
-    join->packing = packing_for(most_entries);
-    join->packing.period.start_ns = periods[0]->start_ns;
-    join->packing.period.end_ns = periods[count - 1]->end_ns;
-    join->packing.period.thinned = thinned;
-    for (uint64_t key; (key = next_key(join)) != UINT64_MAX;)
-        join_key(join, key);
-
-    struct period joined = packing_finish(&join->packing);
-    free(join->places);
-    free(join);
-    return joined;
+    join.places = memory_zeroed(count, sizeof(size_t));
+    join.joined = period_for(most_entries, most_buckets);
+    join.joined.start_ns = periods[0]->start_ns;
+    join.joined.end_ns = periods[count - 1]->end_ns;
+    join.joined.thinned = thinned;
+    for (uint64_t key; (key = next_key(&join)) != UINT64_MAX;)
+        join_key(&join, key);
+    give_back_room(&join.joined);
+    free(join.places);
+    return join.joined;
 }
 
 void period_thin(struct period *period)
