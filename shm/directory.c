@@ -229,14 +229,33 @@ void shm_folder_remove(int directory, const char *name)
     (void)unlinkat(directory, name, AT_REMOVEDIR);
 }
 
+bool shm_segment_is_awaited(int directory, uint64_t id)
+{
+    struct flock probe = {.l_type = F_WRLCK, .l_start = shm_awaiting_byte(id), .l_len = 1};
+
+    return fcntl(directory, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+}
+
+int shm_segment_remove(int directory, const struct shm_file *file)
+{
+    char name[SHM_FILE_NAME_BYTES];
+    char unseen[SHM_FILE_NAME_BYTES];
+
+    shm_file_name(file, SHM_SEGMENT_SUFFIX, name);
+    shm_file_name(file, SHM_UNSEEN_SUFFIX, unseen);
+
+    bool is_awaited = !file->job && shm_segment_is_awaited(directory, file->id);
+
+    if (is_awaited && renameat(directory, name, directory, unseen) == 0)
+        return 0;
+    return unlinkat(directory, name, 0) == 0 ? 0 : -errno;
+}
+
 int shm_file_remove(int directory, const struct shm_file *file)
 {
     char name[SHM_FILE_NAME_BYTES];
-
     /* The segment goes first: without its baselines, it would report old windows again. */
-    shm_file_name(file, SHM_SEGMENT_SUFFIX, name);
-
-    int result = unlinkat(directory, name, 0) == 0 ? 0 : -errno;
+    int result = shm_segment_remove(directory, file);
 
     if (result != 0 && result != -ENOENT)
         return result;

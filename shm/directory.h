@@ -4,6 +4,8 @@
  *     PID-ID-JOB.telem           a segment; ID and JOB, the hash of its job or 0, are hexadecimal
  *     PID-ID-JOB.telem.windows/  its baselines
  *     PID-ID-JOB.new             a segment whose header is not whole yet
+ *     PID-ID-0.unseen            a removed segment, kept for the readers that have yet to see it
+ *     0-0-0.unseen               empty: its time is when one of those was last given up for room
  *     JOB.job                    the hold on a job
  *     JOB.ledger                 the counts of its members
  *     PID-ID-JOB.failed          empty: a member that reached neither a segment nor the ledger
@@ -26,6 +28,7 @@
 #define SHM_SEGMENT_SUFFIX ".telem"
 #define SHM_WINDOWS_SUFFIX ".telem.windows"
 #define SHM_NEW_SUFFIX ".new"
+#define SHM_UNSEEN_SUFFIX ".unseen"
 #define SHM_HOLD_SUFFIX ".job"
 #define SHM_LEDGER_SUFFIX ".ledger"
 #define SHM_FAILED_SUFFIX ".failed"
@@ -104,7 +107,22 @@ int shm_name_open(int directory, uint64_t name);
 /* Removes a folder of plain files. */
 void shm_folder_remove(int directory, const char *name);
 
-/* Removes a segment and its baselines. */
+/*
+ * A reader awaits a segment that it has yet to see by a shared lock on this byte of the directory
+ * itself. That needs no right to write, and dies with the reader.
+ */
+static inline int64_t shm_awaiting_byte(uint64_t id)
+{
+    return (int64_t)(UINT64_C(1) << 62 | id >> 2);
+}
+
+/* Whether another description of the directory awaits the segment. */
+bool shm_segment_is_awaited(int directory, uint64_t id);
+
+/* Removes a segment. One that is in no job and is awaited is only renamed, to *.unseen. */
+int shm_segment_remove(int directory, const struct shm_file *file);
+
+/* The same, and its baselines. */
 int shm_file_remove(int directory, const struct shm_file *file);
 
 #endif

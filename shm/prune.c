@@ -10,6 +10,7 @@
 #include "shm/ledger.h"
 #include "shm/segment.h"
 #include "shm/strip.h"
+#include "shm/unseen.h"
 
 #define REMEMBERED_JOBS 16
 #define STAT_BLOCK_BYTES 512
@@ -40,6 +41,7 @@ struct sweep {
     uint64_t kept_bytes;
     size_t ledger_count;
     bool has_past;
+    bool has_unseen;
     bool has_live;
     uint64_t wanted_bytes; /* when making room, as are the next two */
     size_t ended_count;
@@ -223,6 +225,8 @@ static bool sweep_entry(const char *name, void *context)
 
     if (shm_file_parse(name, SHM_SEGMENT_SUFFIX, &segment.file))
         sweep_segment(sweep, name, &segment);
+    else if (shm_file_parse(name, SHM_UNSEEN_SUFFIX, &segment.file))
+        sweep->has_unseen = true;
     else if (job_of_past(name))
         sweep->has_past = true;
     else if (shm_file_parse(name, SHM_WINDOWS_SUFFIX, &segment.file))
@@ -283,6 +287,8 @@ int shm_prune(int directory, struct shm_prune *prune)
         remove_oldest(&sweep);
     if (sweep.kept_bytes > prune->keep_bytes && sweep.kept_bytes > prune->newest_bytes)
         remove_oldest(&sweep);
+    if (sweep.has_unseen)
+        shm_unseen_prune(directory);
     if (result != 0 || prune->failure)
         return result;
     if (sweep.has_past)
@@ -330,7 +336,9 @@ uint64_t shm_make_room(int directory, uint64_t bytes)
 
     take_from_ended(&sweep);
     sweep.takes_only_rings = false;
-    if (lacks_room(&sweep) && sweep.ended_count)
+    if (!lacks_room(&sweep))
+        return prune.removed_bytes;
+    if (sweep.ended_count)
         take_from_ended(&sweep);
-    return prune.removed_bytes;
+    return prune.removed_bytes + shm_unseen_give_up(directory);
 }

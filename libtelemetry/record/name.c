@@ -85,7 +85,6 @@ void name_count_process(const struct file *file, const char *name)
 void name_remove_at_exit(const struct file *file, const char *name, bool may_stay)
 {
     int directory = shm_directory_open(file->directory, 0);
-    char segment[SHM_FILE_NAME_BYTES];
     char forks[SHM_FILE_NAME_BYTES];
 
     if (directory < 0)
@@ -104,8 +103,7 @@ void name_remove_at_exit(const struct file *file, const char *name, bool may_sta
             (void)shm_file_remove(directory, &file->name);
     } else {
         /* Baselines that are made from now on must stay, for the resetters that race for them. */
-        shm_file_name(&file->name, SHM_SEGMENT_SUFFIX, segment);
-        (void)unlinkat(directory, segment, 0);
+        (void)shm_segment_remove(directory, &file->name);
     }
     close(directory);
 }

@@ -6,6 +6,7 @@
 #include "../base/error.h"
 #include "../fold/fold.h"
 #include "../fold/keeper.h"
+#include "arrivals.h"
 #include "directory.h"
 #include "folder.h"
 #include "jobs.h"
@@ -111,6 +112,10 @@ static telem_reader *open_directory(const char *directory, const char *target, u
     int status = reader && reader->directory
                      ? selection_parse(&reader->selection, target, flags, error)
                      : fail_memory(error);
+    if (!status && flags & TELEM_ATTACH_AWAIT) {
+        reader->arrivals = arrivals_new();
+        status = reader->arrivals ? 0 : fail_memory(error);
+    }
     if (!status)
         status = reader_refresh(reader, flags & TELEM_ATTACH_EMPTY, error);
     return finish_attach(reader, status);
@@ -135,7 +140,8 @@ static telem_reader *open_either(const char *directory, const char *target, unsi
     if (!file && !awaits_copies && status->st_mode & S_IXUSR)
         return open_directory(directory, target, flags, error);
 
-    telem_reader *process = open_directory(directory, target, 0, &process_error);
+    telem_reader *process =
+        open_directory(directory, target, flags & TELEM_ATTACH_AWAIT, &process_error);
     if (file && (process || process_error.code == -EINVAL)) {
         error_describe(error, -EINVAL,
                        "'%.200s' is ambiguous; write ./%.200s for the file, or put pid:, job: or "
@@ -189,7 +195,8 @@ static uint64_t job_to_fold(const telem_reader *reader)
 telem_reader *telem_reader_attach(const char *directory, const char *target, unsigned flags,
                                   telem_error *error)
 {
-    if (flags & ~(TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY | TELEM_ATTACH_FOLLOW)) {
+    if (flags &
+        ~(TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY | TELEM_ATTACH_FOLLOW | TELEM_ATTACH_AWAIT)) {
         error_describe(error, -EINVAL, "unknown flags %#x for attaching", flags);
         return NULL;
     }
@@ -235,6 +242,7 @@ void telem_reader_close(telem_reader *reader)
     if (!reader)
         return;
     keeper_stop(reader->keeper);
+    arrivals_free(reader->arrivals);
     jobs_let_go(reader);
     reader_release(reader);
     free(reader);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "../base/error.h"
+#include "arrivals.h"
 #include "reader.h"
 #include "shm/directory.h"
 
@@ -46,6 +47,7 @@ uint64_t dropped_processes(const telem_reader *reader, const char *window)
     struct dropped_reset unused;
     uint64_t sum = shm_saturating_sum(reader->added_dropped, reader->copies.dropped_processes);
 
+    sum = shm_saturating_sum(sum, arrivals_have_loss(reader->arrivals));
     for (size_t i = 0; i < reader->jobs.count; i++)
         sum =
             shm_saturating_sum(sum, jobs[i].may_run + describe(reader, &jobs[i], window, &unused));

@@ -55,10 +55,11 @@ struct telem_reader {
     uint64_t added_dropped; /* missing members that no ledger counts */
     struct copies copies;
     struct target_job target_job;
-    struct shm_forker forker; /* of the target's workers, while it may fork more */
-    struct keeper *keeper;    /* or NULL; see fold/keeper.h */
-    struct roll *roll;        /* while a reset of a name catches up; see roll.h */
-    bool is_catching_up;      /* see reader_catch_up() */
+    struct shm_forker forker;  /* of the target's workers, while it may fork more */
+    struct keeper *keeper;     /* or NULL; see fold/keeper.h */
+    struct arrivals *arrivals; /* or NULL; see arrivals.h */
+    struct roll *roll;         /* while a reset of a name catches up; see roll.h */
+    bool is_catching_up;       /* see reader_catch_up() */
     struct scratch scratch;
 };
 
@@ -86,7 +87,7 @@ void reader_remark(telem_reader *reader, const char *message, bool skipped);
 
 void reader_close_superseded(telem_reader *reader);
 
-/* Releases all that the reader holds, but for its keeper and the ledger that it awaits. */
+/* Releases all that the reader holds, but for its keeper and what it awaits. */
 void reader_release(telem_reader *reader);
 
 #endif

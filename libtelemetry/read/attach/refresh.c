@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "../base/error.h"
+#include "arrivals.h"
 #include "directory.h"
 #include "dropped.h"
 #include "folder.h"
@@ -165,6 +166,7 @@ static void list_wanted(telem_reader *reader)
             segment->leaving = !segment->wanted;
             segment->shown = segment->listed;
         }
+        segment->is_new = false;
         if (segment->wanted && segment->process.start_unix_ns > *newest_start_ns)
             *newest_start_ns = segment->process.start_unix_ns;
     }
@@ -303,11 +305,25 @@ static int find_target(telem_reader *reader, int directory, bool may_be_empty, t
     if (!chosen && !is_job_without_segments(reader) && !may_be_empty)
         return fail_unmatched(reader, directory, error);
     list_wanted(reader);
+    arrivals_settle(reader->arrivals, directory, segments_of(&reader->segments),
+                    reader->segments.count);
     return 0;
+}
+
+/* A PID means one process, and a job's members leave their segments anyway. */
+static void await_arrivals(telem_reader *reader)
+{
+    if (reader->selection.kind == TARGET_PID || reader->selection.kind == TARGET_JOB) {
+        arrivals_free(reader->arrivals);
+        reader->arrivals = NULL;
+    }
+    arrivals_begin(reader->arrivals, reader->directory);
 }
 
 static int refresh(telem_reader *reader, bool may_be_empty, telem_error *error)
 {
+    await_arrivals(reader);
+
     int directory = reader->directory ? directory_open(reader->directory, 0, error) : -ENOENT;
 
     reader->target_job.held = false;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "../base/error.h"
+#include "arrivals.h"
 #include "pasts.h"
 #include "segment_open.h"
 #include "shm/directory.h"
@@ -67,6 +68,7 @@ static int look_at(struct scan *scan, const char *name, const struct shm_file *f
         if (file && !segment->saved && segment->id == file->id &&
             segment->process.pid == file->pid) {
             segment->job = file->job;
+            segment->is_new = arrivals_is_new(reader->arrivals, file->id);
             return 0;
         }
         status =
@@ -78,6 +80,8 @@ static int look_at(struct scan *scan, const char *name, const struct shm_file *f
         scan->status = FAIL(scan->error, status, "%s", failure.message);
     else if (status != -ENOENT)
         reader_remark(reader, failure.message, true);
+    if (file && status != -ENOENT)
+        arrivals_pass_over(reader->arrivals, file);
     return status;
 }
 
@@ -93,6 +97,17 @@ static void scan_segment(struct scan *scan, const char *name, const struct shm_f
         job->listed++;
 }
 
+/* It may have been renamed since this refresh opened it. */
+static void scan_unseen(struct scan *scan, const char *name, const struct shm_file *file)
+{
+    if (!arrivals_want(scan->reader->arrivals, file))
+        return;
+    for (size_t i = 0; i < scan->reader->segments.count; i++)
+        if (reader_segment(scan->reader, i)->id == file->id)
+            return;
+    look_at(scan, name, file);
+}
+
 static bool scan_entry(const char *name, void *context)
 {
     struct scan *scan = context;
@@ -100,6 +115,8 @@ static bool scan_entry(const char *name, void *context)
 
     if (shm_file_parse(name, SHM_SEGMENT_SUFFIX, &file)) {
         scan_segment(scan, name, &file);
+    } else if (shm_file_parse(name, SHM_UNSEEN_SUFFIX, &file)) {
+        scan_unseen(scan, name, &file);
     } else if (shm_file_parse(name, SHM_FAILED_SUFFIX, &file)) {
         struct known_job *job = reader_job(scan->reader, file.job);
 

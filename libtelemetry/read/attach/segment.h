@@ -71,6 +71,7 @@ struct segment {
     bool wanted_before;
     bool listed;
     bool leaving;
+    bool is_new;           /* see arrivals_is_new(); until it has been listed */
     bool shown;            /* listed at the last refresh that the reader's user asked for */
     bool superseded;       /* its figures are in a newer past */
     const char *outer_job; /* the name of the outermost job that its own lies inside, or NULL */

@@ -98,7 +98,7 @@ static size_t choose(const struct selection *selection, enum target_kind kind,
         struct segment *segment = segments[i];
         bool match = matches(selection, kind, segment);
 
-        segment->wanted = match && (ended_too || is_running(segment));
+        segment->wanted = match && (ended_too || is_running(segment) || segment->is_new);
         chosen += segment->wanted;
         /* When a process ends and takes its segment along, an older one must not come back. */
         if (match &&

@@ -3,7 +3,7 @@ test_programs += {
 }
 
 foreach topic : ['http', 'metrics', 'api', 'page', 'ranks', 'views', 'prometheus', 'users', 'folds',
-                 'alerts', 'time', 'trust']
+                 'alerts', 'time', 'trust', 'unseen']
   pytest_tests += {'serve-' + topic: {'path': meson.current_source_dir() / f'test_serve_@topic@.py',
-    'suite': topic in ['http', 'metrics', 'api', 'users'] ? 'pytest' : 'peers'}}
+    'suite': topic in ['http', 'metrics', 'api', 'users', 'unseen'] ? 'pytest' : 'peers'}}
 endforeach

@@ -3,12 +3,14 @@
 Outside `meson test`, run `/usr/bin/python3 -m pytest tests/process/AREA`; that uses build/.
 """
 
+import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
-from typing import Any, Callable, Mapping, Optional, TypeVar
+from typing import Any, Callable, Iterator, Mapping, Optional, TypeVar
 
 import pytest
 
@@ -59,6 +61,17 @@ def wait_until(condition: Callable[[], Optional[T]], what: str = "a condition",
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.01)
     return value
+
+
+@contextlib.contextmanager
+def stopped(child: "subprocess.Popen[str]") -> Iterator[None]:
+    """Holds a program still meanwhile."""
+    child.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, child.pid, os.WSTOPPED)
+    try:
+        yield
+    finally:
+        child.send_signal(signal.SIGCONT)
 
 
 def need(tool: str) -> str:

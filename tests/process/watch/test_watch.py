@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import SANITIZED, SOURCE_DIR, TELEM, wait_until
+from support import SANITIZED, SOURCE_DIR, TELEM, stopped, wait_until
 
 SECOND = 10**9
 EVENT = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d  (\w+) +(.*)$", re.M)
@@ -324,3 +324,17 @@ def test_the_manuals_rules_are_accepted(producer, watch):
     watching = watch(re.search(r"```text\n(# rules.txt.*?)```", page, re.S)[1], "trainer")
     watching.let_intervals_pass(trainer)
     assert watching.events() == []
+
+
+@pytest.mark.parametrize("end", ["communicate", "kill"])
+@pytest.mark.parametrize("target", [["trainer"], ["name:trainer"], []])
+def test_a_process_that_lives_for_less_than_an_interval_is_judged(producer, watch, target, end):
+    producer("add download_bytes 1000").kill()
+    producer()
+    watching = watch("download_bytes == 0", *target)
+    with stopped(watching.process):
+        brief = producer("add download_bytes 64").process
+        getattr(brief, end)()
+        brief.wait()
+    watching.expect("BREACH", "cleared")
+    assert watching.events()[0][1] == "download_bytes == 0: measured 64"

@@ -82,7 +82,7 @@ static int run(const struct arguments *arguments)
     if (is_piped && !attach_keep_input())
         return STATUS_ERROR;
     server.site.follower.reader =
-        attach_ranked(arguments, target, ATTACH_FLAGS | TELEM_ATTACH_FOLLOW);
+        attach_ranked(arguments, target, ATTACH_FLAGS | TELEM_ATTACH_FOLLOW | TELEM_ATTACH_AWAIT);
     if (!server.site.follower.reader)
         return STATUS_ERROR;
     if (is_piped)

@@ -198,9 +198,9 @@ static bool is_folder(const char *target)
 
 static bool attach(struct watch *watch, const struct arguments *arguments)
 {
-    telem_reader *reader =
-        attach_ranked(arguments, arguments->operands[1],
-                      TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY | TELEM_ATTACH_FOLLOW);
+    unsigned flags =
+        TELEM_ATTACH_ALL | TELEM_ATTACH_EMPTY | TELEM_ATTACH_FOLLOW | TELEM_ATTACH_AWAIT;
+    telem_reader *reader = attach_ranked(arguments, arguments->operands[1], flags);
     const telem_process *process = reader ? telem_reader_process(reader, 0) : NULL;
 
     watch->intervals = intervals_of(reader);

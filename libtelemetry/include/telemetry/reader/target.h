@@ -78,6 +78,12 @@ typedef struct telem_reader telem_reader;
  * each refresh. Such a reader cannot be used or closed in a fork.
  */
 #define TELEM_ATTACH_FOLLOW 0x4u
+/*
+ * List also the processes that start and end between two refreshes. Their segments wait for the
+ * next, up to 1,024 or 256 MiB. After a loss beyond that, one process counts as dropped for 5
+ * minutes. It makes the default directory if that is missing.
+ */
+#define TELEM_ATTACH_AWAIT 0x8u
 
 /*
  * Attaches to `target`: a PID, the path of a segment or saved copy, a job (all its processes) or a
