@@ -144,6 +144,16 @@ static bool is_known_not_to_suspend(struct module_state *state, PyFrameObject *f
     return slot->code == code && !slot->may_suspend;
 }
 
+/* An assignment loads two words at once, and stalls until their separate stores have landed. */
+static void copy_by_words(telem_span *to, const volatile telem_span *from)
+{
+    to->id = from->id;
+    to->parent = from->parent;
+    to->start_ns = from->start_ns;
+    to->opaque[0] = from->opaque[0];
+    to->opaque[1] = from->opaque[1];
+}
+
 /* The fast path is for a registered timer, in ordinary code that has entered a span before. */
 static PyObject *span_enter(PyObject *self, PyObject *unused)
 {
@@ -163,7 +173,10 @@ static PyObject *span_enter(PyObject *self, PyObject *unused)
     if (!timer->id || span->is_open)
         return enter_slowly(span, frame);
     span->is_open = true;
-    span->begun = timer->state->library.telem_span_begin((telem_timer){timer->id});
+
+    telem_span begun = timer->state->library.telem_span_begin((telem_timer){timer->id});
+
+    copy_by_words(&span->begun, &begun);
     if (timer->state->has_sites)
         timer->state->library.telem_span_locate(&span->begun);
     Py_RETURN_NONE;

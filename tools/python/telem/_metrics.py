@@ -14,7 +14,11 @@ from ._calls import recording
 from ._errors import Error
 from ._spans import Span, prepare_handing_over
 
+_MOST_PLAIN_TIMERS = 4096
+
 _kinds_by_name: dict[str, str] = {}
+# Those of span(name). A dict is several times as fast as lru_cache.
+_plain_timers: dict[str, Timer] = {}
 
 
 @functools.cache
@@ -164,12 +168,20 @@ def _unregistered_timer(name: str, labels: Mapping[str, str] | None = None) -> T
     return timer
 
 
-_plain_timer = functools.lru_cache(maxsize=4096)(_unregistered_timer)
+def _new_timer(name: str, labels: Mapping[str, str] | None) -> Timer:
+    timer = _unregistered_timer(name, labels)
+    if labels is None:
+        if len(_plain_timers) >= _MOST_PLAIN_TIMERS:
+            _plain_timers.clear()
+        _plain_timers[name] = timer
+    return timer
 
 
 def span(name: str, labels: Mapping[str, str] | None = None, *, detached: bool = False) -> Span:
     """A span on the timer `name`, for `with` or as a decorator."""
-    timer = _plain_timer(name) if labels is None else _unregistered_timer(name, labels)
+    timer = _plain_timers.get(name) if labels is None else None
+    if timer is None:
+        timer = _new_timer(name, labels)
     return timer.span(detached=True) if detached else timer.span()
 
 
