@@ -4,7 +4,8 @@
  * to a lower slot, but no id comes back to a slot that it has left.
  *
  * A slot can also hold an entry: the thread has entered a span that began elsewhere, and the slots
- * above lie in that span instead of in those below.
+ * above lie in that span instead of in those below. A borrowed entry counts only while that span is
+ * open: in place of a start it has the reference of the id in the span's own slot.
  */
 #ifndef SHM_STACK_H
 #define SHM_STACK_H
@@ -42,11 +43,12 @@ static inline void shm_slot_open(struct shm_slot *slot, uint64_t id, uint64_t st
 }
 
 /* Owner thread only. An entry's trailer has the type 0, and the path as its subject. */
-static inline void shm_slot_enter(struct shm_slot *slot, uint64_t id, uint64_t span, uint32_t path)
+static inline void shm_slot_enter(struct shm_slot *slot, uint64_t id, uint64_t span, uint32_t path,
+                                  shm_ref lender)
 {
     /* Release: a reader that sees the word reused must also see that the old id is gone. */
     store_release(&slot->label, span);
-    shm_slot_open(slot, id, 0, shm_trailer(0, 0, path, 0));
+    shm_slot_open(slot, id, lender, shm_trailer(0, 0, path, 0));
 }
 
 /* Owner thread only, for a timer's span. The flag spares every other span from clearing the site.
@@ -68,6 +70,12 @@ static inline shm_ref shm_slot_site(const struct shm_slot *slot)
 static inline bool shm_slot_is_entry(const struct shm_slot *slot)
 {
     return !shm_trailer_type(slot->trailer);
+}
+
+/* Of a borrowed entry: the word that equals its `label` while the span is open. Otherwise 0. */
+static inline shm_ref shm_slot_lender(const struct shm_slot *slot)
+{
+    return shm_slot_is_entry(slot) ? (shm_ref)slot->start_ns : 0;
 }
 
 /* Owner thread only. */

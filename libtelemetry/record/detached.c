@@ -133,3 +133,20 @@ void detached_free_slot(struct thread *thread, struct shm_detached_slot *slot, u
     cds_wfs_node_init(&links->returned);
     (void)cds_wfs_push(&links->owner->detached.returned, &links->returned);
 }
+
+shm_ref detached_find(struct process *process, uint64_t id)
+{
+    /* Acquire: a block, and all older ones, must not be seen half made. */
+    shm_ref ref = id ? load_acquire(&process->header->detached_blocks) : 0;
+
+    while (ref) {
+        const struct shm_detached_block *block = space_at(process, ref);
+
+        for (uint32_t i = 0; i < block->count; i++) {
+            if (load_relaxed(&block->slots[i].id) == id)
+                return space_ref(process, &block->slots[i].id);
+        }
+        ref = block->next;
+    }
+    return 0;
+}

@@ -14,4 +14,7 @@ struct shm_detached_slot *detached_take_slot(struct thread *thread);
  */
 void detached_free_slot(struct thread *thread, struct shm_detached_slot *slot, uint64_t id);
 
+/* The reference of the id in the slot of the open span `id`, or 0. It searches every slot. */
+shm_ref detached_find(struct process *process, uint64_t id);
+
 #endif

@@ -8,6 +8,7 @@
 
 #include "cells.h"
 #include "intern.h"
+#include "open_spans.h"
 #include "private.h"
 #include "shm/breakdown.h"
 #include "space.h"
@@ -148,6 +149,7 @@ static struct thread *adopt_locked(struct process *process)
     (void)load_acquire(&lane->tid);
     thread->lacks &= LACKS_LAUNCH_RING;
     thread->label_words = 0;
+    thread->has_no_loans = true;
     store_relaxed(&thread->origin, shm_origin(tid, process->session));
     store_relaxed(&lane->name, 0);
     store_relaxed(&lane->submitted_kernel, 0);
@@ -158,7 +160,7 @@ static struct thread *adopt_locked(struct process *process)
     return thread;
 }
 
-COLD struct thread *lane_adopt(struct process *process)
+static COLD struct thread *adopt(struct process *process)
 {
     if (has_ended) {
         process_error(process, SHM_ERROR_THREAD_ENDED);
@@ -176,6 +178,13 @@ COLD struct thread *lane_adopt(struct process *process)
         refused_in = process->generation;
     process_unlock(process);
     return thread;
+}
+
+struct thread *lane_prepare(struct process *process)
+{
+    struct thread *thread = thread_current();
+
+    return thread->lane ? open_spans_end_loans(thread) : adopt(process);
 }
 
 static bool name_owner(struct process *process, uint32_t tid, const char *name)

@@ -4,14 +4,15 @@
 
 #include "thread.h"
 
-struct thread *lane_adopt(struct process *process);
+/* The slow way of thread_with_lane(). */
+struct thread *lane_prepare(struct process *process);
 
-/* The calling thread with a lane, or NULL if it can have none. */
+/* The calling thread with a lane, or NULL if it can have none. It has left the loans that ended. */
 static inline struct thread *thread_with_lane(struct process *process)
 {
     struct thread *thread = thread_current();
 
-    return likely(thread->lane) ? thread : lane_adopt(process);
+    return likely(thread->has_no_loans) ? thread : lane_prepare(process);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cells.h"
+#include "space.h"
 
 static bool is_mark(const struct shm_slot *slot)
 {
@@ -196,4 +197,20 @@ void open_spans_close(struct thread *thread, struct frame *frame)
     /* A mark's end changes no path, not even one that a span with no slot has made lost. */
     if (was_mark)
         thread->top->cells.row.inner_path = path;
+}
+
+struct thread *open_spans_end_loans(struct thread *thread)
+{
+    thread->has_no_loans = true;
+    for (struct frame *frame = thread->bottom + 1; frame <= thread->top; frame++) {
+        shm_ref lender = frame->slot.id ? shm_slot_lender(&frame->slot) : 0;
+
+        if (!lender)
+            continue;
+        if (load_relaxed((uint64_t *)space_at(thread->process, lender)) == frame->slot.label)
+            thread->has_no_loans = false;
+        else
+            open_spans_close(thread, frame);
+    }
+    return thread;
 }

@@ -19,6 +19,9 @@ struct frame *open_spans_find(const struct thread *thread, uint64_t id);
 /* Frees the frame, and takes its timer out of the paths inside it. */
 void open_spans_close(struct thread *thread, struct frame *frame);
 
+/* Closes the borrowed entries whose spans have ended, and returns `thread`. */
+struct thread *open_spans_end_loans(struct thread *thread);
+
 /* The row of a span of `timer` that begins in `path`. It has no cell if none can be made. */
 struct span_row open_spans_row(struct thread *thread, uint32_t timer, uint32_t path);
 

@@ -474,11 +474,18 @@ uint64_t telem_span_current(void)
     return thread->lane ? thread_span(thread) : 0;
 }
 
+static NOINLINE uint64_t path_slowly(void)
+{
+    return telem_context_current().path;
+}
+
 uint64_t telem_span_path(void)
 {
     struct thread *thread = thread_current();
 
-    return thread->top ? breakdown_token(thread, thread_path(thread)) : 0;
+    if (unlikely(!thread->has_no_loans))
+        return path_slowly();
+    return breakdown_token(thread, thread_path(thread));
 }
 
 static uint32_t path_inside(struct thread *thread, const telem_span *span)

@@ -85,6 +85,7 @@ struct thread {
     struct array row_cells;  /* their references, by the row's id */
     shm_ref unseen_cell;     /* takes the samples that have no row by shape */
     uint32_t spans_too_deep; /* that are open, as far as the thread knows */
+    bool has_no_loans;       /* false without a lane too, so that one test does for both */
     uint64_t token_base;     /* see breakdown_token() */
     struct frame no_stack;   /* the bottom until there is a stack */
 

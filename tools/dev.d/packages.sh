@@ -13,7 +13,7 @@ TEST_PEERS=(python3-scipy python3-selenium python3-venv
     glslang-tools mesa-vulkan-drivers vulkan-validationlayers librust-tracing-dev
     librust-tracing-subscriber-dev hyperfine libbenchmark-dev man-db python3-cloudpickle
     python3-pytest-benchmark python3-pytest-xdist librust-tokio-dev gunicorn python3-uvloop
-    python3-pyopencl python3-anyio python3-greenlet)
+    python3-pyopencl python3-anyio python3-trio python3-greenlet)
 BENCH_PACKAGES=(libpcp-mmv1-dev libpcp3-dev prometheus-cpp-dev zlib1g-dev libcurl4-openssl-dev
     libcivetweb-dev liblttng-ust-dev liblttng-ctl0 libkmod2 libpopt0 libxml2 ocl-icd-opencl-dev
     pocl-opencl-icd clpeak time glslang-tools mesa-vulkan-drivers librust-tracing-dev

@@ -112,6 +112,26 @@ TELEM_API telem_entry telem_context_enter(telem_context context);
  */
 TELEM_API void telem_context_leave(telem_entry entry);
 
+/* The path inside a span, for as long as that is open, as a value to copy. */
+typedef struct telem_loan {
+    uint64_t path; /* as of telem_span_path() */
+    uint64_t opaque[2];
+} telem_loan;
+
+/*
+ * For a runtime that starts a thread, and cannot know whether that will do one piece of work or
+ * serve for good. Writes up to `most` loans, one for each span and entry that this thread is in,
+ * outermost first, and returns how many there are. Takes time in proportion to the detached spans.
+ */
+TELEM_API size_t telem_context_lend(telem_loan *loans, size_t most);
+
+/*
+ * As telem_context_enter(), but the entry also ends once the span has. The thread finds that out at
+ * telem_span_path() and telem_context_current(), and within a millisecond if it records spans.
+ * Those have no parent, for the span may not be waiting for them.
+ */
+TELEM_API telem_entry telem_context_borrow(telem_loan loan);
+
 /*
  * Begins a new session for all threads; the first starts by itself. `label` may be NULL. Takes a
  * lock, and 32 bytes of the segment for good. Returns 0 or -errno.
@@ -162,6 +182,12 @@ TELEM_GUARD_RESULT(telem_entry, telem_context_enter, (telem_context context), (c
 #define telem_context_enter telem_context_enter_inline
 TELEM_GUARD(telem_context_leave, (telem_entry entry), (entry), entry.opaque[0])
 #define telem_context_leave telem_context_leave_inline
+TELEM_GUARD_RESULT(size_t, telem_context_lend, (telem_loan * loans, size_t most), (loans, most),
+                   TELEM_IS_ON, 0)
+#define telem_context_lend telem_context_lend_inline
+TELEM_GUARD_RESULT(telem_entry, telem_context_borrow, (telem_loan loan), (loan), TELEM_IS_ON,
+                   {{0, 0}})
+#define telem_context_borrow telem_context_borrow_inline
 TELEM_GUARD_RESULT(int, telem_session_begin, (const char *label), (label), TELEM_IS_ON, 0)
 #define telem_session_begin telem_session_begin_inline
 #endif

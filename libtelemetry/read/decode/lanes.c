@@ -107,6 +107,24 @@ bool lane_stack(struct segment *segment, const struct shm_lane *lane, struct lan
     return !segment->fault && segment_charge(segment, stack->depth * stack->slot_bytes);
 }
 
+bool lane_read_slot(struct segment *segment, const struct lane_stack *stack, size_t index,
+                    struct shm_slot *copy, char *label)
+{
+    if (!shm_slot_read(lane_slot(stack, index), stack->labels, copy, label))
+        return false;
+
+    shm_ref lender = shm_slot_lender(copy);
+    if (!lender)
+        return true;
+
+    const uint64_t *open_id = segment_at(segment, lender, sizeof(*open_id));
+    bool is_open = open_id && load_relaxed(open_id) == copy->label;
+
+    copy->start_ns = 0;
+    copy->label = 0;
+    return is_open;
+}
+
 bool lane_name(struct segment *segment, const struct shm_lane *lane, struct arena *arena,
                const char **name)
 {
@@ -167,9 +185,11 @@ bool lane_newest(struct segment *segment, const struct shm_lane *lane, struct li
     if (!lane_stack(segment, lane, &stack))
         return false;
     for (size_t i = 0; i < stack.depth; i++) {
-        if (load_relaxed(&lane_slot(&stack, i)->id))
-            raise_time(time_ns,
-                       segment_time_ns(segment, load_relaxed(&lane_slot(&stack, i)->start_ns)));
+        const struct shm_slot *slot = lane_slot(&stack, i);
+
+        /* An entry has no start. */
+        if (load_relaxed(&slot->id) && shm_trailer_type(load_relaxed(&slot->trailer)))
+            raise_time(time_ns, segment_time_ns(segment, load_relaxed(&slot->start_ns)));
     }
     raise_time(time_ns, segment_time_ns(segment, load_relaxed(&lane->submitted_ns)));
     return true;

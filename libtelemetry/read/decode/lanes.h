@@ -41,6 +41,13 @@ static inline const struct shm_slot *lane_slot(const struct lane_stack *stack, s
 
 bool lane_stack(struct segment *segment, const struct shm_lane *lane, struct lane_stack *stack);
 
+/*
+ * As shm_slot_read(). A borrowed entry reads as one with only a path while its span is open, and
+ * then as free, for a thread that is parked does not leave it.
+ */
+bool lane_read_slot(struct segment *segment, const struct lane_stack *stack, size_t index,
+                    struct shm_slot *copy, char *label);
+
 /* The name of the lane's owner: the catalog's string, a copy in `arena`, or NULL for none. */
 bool lane_name(struct segment *segment, const struct shm_lane *lane, struct arena *arena,
                const char **name);

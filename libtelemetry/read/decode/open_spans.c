@@ -80,7 +80,7 @@ bool open_spans_list_stack(struct reading *reading, const struct shm_lane *lane,
         const struct entry *timer;
         struct shm_slot slot;
 
-        if (!shm_slot_read(lane_slot(&stack, i), stack.labels, &slot, label))
+        if (!lane_read_slot(reading->segment, &stack, i, &slot, label))
             continue;
         if (shm_slot_is_entry(&slot)) {
             names = NULL;

@@ -201,7 +201,7 @@ static bool save_stack(struct saving *saving, const struct shm_lane *lane, struc
     if (!lane_stack(saving->segment, lane, &stack))
         return false;
     for (size_t i = 0; i < stack.depth; i++) {
-        if (shm_slot_read(lane_slot(&stack, i), stack.labels, &slot, label) &&
+        if (lane_read_slot(saving->segment, &stack, i, &slot, label) &&
             !save_slot(saving, label, &slot))
             return false;
     }

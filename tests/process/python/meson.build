@@ -3,7 +3,7 @@ if is_variable('package_dir')
   pytest_tests += {
     'python': {'depends': package_depends, 'path': files('test_following.py',
       'test_interpreters.py', 'test_package.py', 'test_pytest_plugin.py', 'test_reading.py',
-      'test_recording.py')},
+      'test_recording.py', 'test_threads.py')},
     'python-server': {'path': files('test_server.py'), 'suite': 'heavy',
       'depends': package_depends + adapter_test_targets},
     'python-compiled': {'path': files('test_compiled.py'), 'suite': 'heavy', 'timeout': 900,

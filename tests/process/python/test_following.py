@@ -131,6 +131,32 @@ print(sorted(test_following.paths().items()))
 """).stdout == "[((), 2), (('request',), 1)]\n"
 
 
+def test_trios_tasks_and_threads_work_in_the_span_that_started_them():
+    pytest.importorskip("trio")
+    python("-c", """
+import telem, test_following, trio
+work = telem.Counter("work", by_span=True)
+async def add(amount, task_status=trio.TASK_STATUS_IGNORED):
+    task_status.started()
+    await trio.sleep(0)
+    work.add(amount)
+    with telem.span("own"):
+        await trio.to_thread.run_sync(work.add, amount)
+async def main():
+    async with trio.open_nursery() as nursery:
+        with telem.span("request"):
+            await nursery.start(add, 1)
+            nursery.start_soon(add, 2)
+            await trio.to_thread.run_sync(sync_fn=lambda: work.add(4))
+        nursery.start_soon(add, 8)
+    await trio.to_thread.run_sync(work.add, 16)
+trio.run(main)
+found = test_following.paths()
+assert found == {("request",): 7, ("request", "own"): 3, (): 24, ("own",): 8}, found
+assert test_following.figures().errors == {}
+""")
+
+
 @isolated
 def test_a_forked_child_starts_outside_the_spans_of_its_parents_task():
     work = telem.Counter("work", by_span=True)
@@ -423,18 +449,22 @@ def test_an_awaitable_with_other_uses_is_left_alone_and_one_never_awaited_is_not
     assert figures().open_spans == ()
 
 
-@pytest.mark.parametrize("variable", ["PEERS_PYTHON", "TEST_WGPU_PYTHON",
-                                      "TEST_FREE_THREADED_PYTHON"])
-def test_the_same_holds_in_other_pythons(variable):
-    names = [name for name, test in globals().items()
+def run_without_pytest(module, program):
+    """Runs the module's isolated tests in a Python that has no pytest."""
+    names = [name for name, test in vars(module).items()
              if name.startswith("test_") and hasattr(test, "__wrapped__")]
     for name in names:
         script = f"""
 import contextlib, sys, types
-# These Pythons have no pytest.
-marks = types.SimpleNamespace(parametrize=lambda *cases: lambda test: test)
+marks = types.SimpleNamespace(parametrize=lambda *cases, **options: lambda test: test)
 sys.modules["pytest"] = types.SimpleNamespace(mark=marks, raises=contextlib.suppress)
-import test_following
-test_following.{name}.__wrapped__()
+import {Path(module.__file__).stem} as tests
+tests.{name}.__wrapped__()
 """
-        assert python("-W", "error", "-c", script, program=peer(variable)).stderr == "", name
+        assert python("-W", "error", "-c", script, program=program).stderr == "", name
+
+
+@pytest.mark.parametrize("variable", ["PEERS_PYTHON", "TEST_WGPU_PYTHON",
+                                      "TEST_FREE_THREADED_PYTHON"])
+def test_the_same_holds_in_other_pythons(variable):
+    run_without_pytest(sys.modules[__name__], peer(variable))

@@ -9,13 +9,14 @@ import contextlib
 import contextvars
 import random
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import telem
 
 NAMES = "abc"
 PLAIN = ["span", "decorated", "manager", "wrapper", "pool", "generator", "timed_generator",
-         "roaming_generator"]
+         "roaming_generator", "thread"]
 ASYNC = ["span", "decorated", "manager", "async_manager", "wrapper", "stack", "call", "plain",
          "tasks", "shared_context", "orphan", "cancelled", "to_thread", "executor", "soon", "later",
          "done_callback", "stream", "timed_stream", "roaming_stream", "plain_starts_task"]
@@ -118,6 +119,10 @@ class Program:
         elif node.kind == "pool":
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(self.body, node).result()
+        elif node.kind == "thread":
+            thread = threading.Thread(target=self.body, args=[node])
+            thread.start()
+            thread.join()
         else:
             timed = node.kind == "timed_generator"
             steps = (telem.span(node.name)(self.steps) if timed else self.steps_in_span)(node)

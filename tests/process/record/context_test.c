@@ -366,6 +366,40 @@ Test(context, a_killed_child_keeps_its_own_detached_spans_and_none_of_its_parent
     cr_assert_eq(bytes_in(UNKNOWN_PATH), 1);
 }
 
+Test(context, a_loan_lasts_while_its_span_is_open_and_not_into_a_fork)
+{
+    register_all();
+
+    telem_span request = telem_span_begin_as(timers[0], TELEM_SPAN_ASYNC);
+    telem_entry entry = telem_context_enter(telem_span_context(&request));
+    telem_loan loan;
+
+    cr_assert_eq(telem_context_lend(NULL, 0), 1);
+    cr_assert_eq(telem_context_lend(&loan, 1), 1);
+    telem_context_leave(entry);
+    entry = telem_context_borrow(loan);
+    telem_counter_add_in(bytes, 1, telem_span_path());
+
+    pid_t child = fork();
+
+    if (!child) {
+        /* It has the id and the slot of the parent's. */
+        telem_span_begin_as(timers[0], TELEM_SPAN_ASYNC);
+        telem_context_borrow(loan);
+        _exit(telem_span_path() != 0);
+    }
+    cr_assert_eq(own_wait(child), 0);
+    telem_span_end(&request);
+    telem_counter_add_in(bytes, 2, telem_span_path());
+    telem_context_leave(entry);
+    telem_context_borrow(loan);
+    telem_counter_add(bytes, 4);
+    own_snapshot(0);
+    cr_assert_eq(bytes_in(inside(NO_SPAN, 0)), 1);
+    cr_assert_eq(bytes_in(NO_SPAN), 2 + 4);
+    cr_assert_eq(own_summary()->error_count, 0);
+}
+
 Test(context, endless_shapes_leave_room_for_a_new_path)
 {
     char name[32];

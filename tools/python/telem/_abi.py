@@ -45,6 +45,10 @@ class Entry(Structure):
     _fields_ = [("opaque", c_uint64 * 2)]
 
 
+class Loan(Structure):
+    _fields_ = [("path", c_uint64), ("opaque", c_uint64 * 2)]
+
+
 class Label(Structure):
     _fields_ = _fields(c_char_p, "key value")
 
@@ -159,6 +163,10 @@ PRODUCER_CALLS: dict[str, tuple[Any, ...]] = {
     "telem_counter_register": _REGISTER,
     "telem_gauge_register": _REGISTER,
     "telem_timer_register": _REGISTER,
+    "telem_context_current": (Context,),
+    "telem_context_lend": (c_size_t, POINTER(Loan), c_size_t),
+    "telem_context_borrow": (Entry, Loan),
+    "telem_context_leave": (None, Entry),
 }
 RECORDING_CALLS: dict[str, tuple[Any, ...]] = {
     "telem_counter_add": (None, Handle, c_uint64),

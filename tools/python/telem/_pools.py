@@ -57,14 +57,18 @@ def follow_multiprocessing(module: ModuleType) -> None:
         setattr(module.ThreadPool, name, _handing_over(getattr(module.ThreadPool, name)))
 
 
-def follow_anyio(module: Any) -> None:
-    """Its pool runs the plain handlers of Starlette and FastAPI."""
+def follow_to_thread(module: Any) -> None:
+    """Trio's, or AnyIO's, which runs the plain handlers of Starlette and FastAPI."""
     original = module.run_sync
+    keyword = "sync_fn" if module.__name__.startswith("trio") else "func"
 
     @functools.wraps(original)
-    async def run_sync(func: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    async def run_sync(*args: Any, **options: Any) -> Any:
         place = recording.here()
-        return await original(functools.partial(run_in, place, func) if place else func, *args,
-                              **options)
+        if place and args:
+            args = (functools.partial(run_in, place, args[0]), *args[1:])
+        elif place and keyword in options:
+            options[keyword] = functools.partial(run_in, place, options[keyword])
+        return await original(*args, **options)
 
     module.run_sync = run_sync

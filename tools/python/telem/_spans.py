@@ -9,7 +9,7 @@ from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
 from types import FrameType
 from typing import Callable
 
-from . import _frames, _imports, _pools, _tasks
+from . import _frames, _imports, _loans, _pools, _tasks, _trio
 from ._calls import recording
 
 Span = recording.Span
@@ -112,12 +112,14 @@ _never_prepared = threading.Lock()
 
 
 def prepare_handing_over() -> None:
-    """Lets pools and loops carry spans. A program that has no timer is spared that."""
+    """Lets threads, pools and loops carry spans. A program that has no timer is spared that."""
     if not _never_prepared.acquire(blocking=False):
         return
+    _loans.follow_threads(threading)
     _imports.when_imported("concurrent.futures.thread", _pools.follow_pools)
     _imports.when_imported("multiprocessing.pool", _pools.follow_multiprocessing)
-    _imports.when_imported("anyio.to_thread", _pools.follow_anyio)
+    _imports.when_imported("anyio.to_thread", _pools.follow_to_thread)
+    _imports.when_imported("trio", _trio.follow_trio)
     _imports.when_imported("asyncio", lambda module: _tasks.let_tasks_inherit(module.BaseEventLoop))
     _imports.when_imported("uvloop", lambda module: _tasks.let_tasks_inherit(module.Loop))
 

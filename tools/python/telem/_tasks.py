@@ -17,12 +17,16 @@ from contextvars import Context, ContextVar
 from types import FrameType, MethodType
 from typing import Any, Callable, Optional
 
-from . import _frames
+from . import _frames, _loans
 from ._calls import recording
 from ._pools import run_in
 
 Place = recording.Place
 Function = Callable[..., Any]
+
+_CONNECTING = ("create_connection", "create_unix_connection", "create_server", "create_unix_server",
+               "create_datagram_endpoint", "connect_accepted_socket", "connect_read_pipe",
+               "connect_write_pipe", "subprocess_exec", "subprocess_shell")
 
 _innermost: ContextVar[Optional[Place]] = ContextVar("telem.span", default=None)
 os.register_at_fork(after_in_child=lambda: _innermost.set(None))
@@ -183,6 +187,9 @@ def _follow_loop(loop: Any) -> bool:
         loop.call_soon = _carrying_steps(loop.call_soon)
         for name in "call_later", "call_at", "add_reader", "add_writer":
             setattr(loop, name, _carrying(getattr(loop, name), 1))
+        for name in _CONNECTING:
+            if hasattr(loop, name):
+                setattr(loop, name, _loans.lending_to_protocols(getattr(loop, name)))
     return True
 
 
@@ -190,6 +197,9 @@ def _inheriting(create_task: Function) -> Function:
     @functools.wraps(create_task)
     def create_task_in_place(loop: Any, *args: Any, **kwargs: Any) -> Any:
         place = recording.here()
+        # The task is there as long as its thread is, and must not stay for good.
+        if place and _loans.is_where_thread_started():
+            place = None
         if (place is None and _innermost.get() is None) or not _follow_loop(loop):
             task = create_task(loop, *args, **kwargs)
         else:

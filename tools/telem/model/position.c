@@ -126,8 +126,12 @@ static bool is_rest(const telem_snapshot *life, const telem_open_span *span)
     return is_named_for_rest(span->name) && !lies_in_step(life, span);
 }
 
+/* A heartbeat's own outermost span may lie in the spans that started its thread. */
 static const char *outermost_name(const telem_open_span *span)
 {
+    for (size_t depth = 0; depth + span->depth < timer_count(span); depth++)
+        if (is_named_for_beats(span->path[depth]))
+            return span->path[depth];
     return timer_count(span) > 0 ? span->path[0] : span->name;
 }
 
