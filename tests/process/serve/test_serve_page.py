@@ -33,6 +33,9 @@ def test_figures_match_the_producers_and_move(page, serve, produce, telem):
     record("counter", "huge", 1)("kernel", "matmul", 66_000, times=1000, unit="f32")
     page.wait_for_column("kernels", "Launches", ["1,101", "1"])
     assert page.column("counters", "Total")[0] == "18,446,744,073,709,551,614"
+    # The tables are read when the page asks, and so can be up to a second ahead of the history.
+    wait_until(lambda: any(map(any, server.json("/api/view")["durations"]["percentiles"])))
+    page.open(server)
     page.find("#pause").click()
     # Some point of the history has the new launches alone, and a rate above 0.
     readings = {"rate-chart": [], "percentile-chart": []}
