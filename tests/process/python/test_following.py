@@ -117,6 +117,19 @@ def test_multiprocessings_pool_of_threads_works_in_the_span_of_whoever_asks():
     assert paths() == {("ask",): 1 + 2 + 4 + 8, (): 16 + 32}
 
 
+@isolated
+def test_what_a_pool_calls_back_or_draws_lies_in_the_span_too():
+    work, go = telem.Counter("work", by_span=True), threading.Event()
+    with ThreadPool(1) as pool, telem.span("ask"):
+        with ThreadPoolExecutor(1) as executor:
+            executor.submit(go.wait).add_done_callback(lambda future: work.add(1))
+            go.set()
+        pool.apply_async(int, ["2"], {}, work.add).wait()
+        pool.map_async(int, ["no number"], error_callback=lambda error: work.add(4)).wait()
+        assert list(pool.imap(repr, map(work.add, [8, 16]))) == ["None", "None"]
+    assert paths() == {("ask",): 31}
+
+
 def test_anyios_pool_works_in_the_span_of_whoever_asks():
     pytest.importorskip("anyio")
     assert python("-c", """

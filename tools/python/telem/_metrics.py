@@ -178,7 +178,10 @@ def _new_timer(name: str, labels: Mapping[str, str] | None) -> Timer:
 
 
 def span(name: str, labels: Mapping[str, str] | None = None, *, detached: bool = False) -> Span:
-    """A span on the timer `name`, for `with` or as a decorator."""
+    """A span on the timer `name`, for `with` or as a decorator.
+
+    A `detached` one encloses nothing, and may end on any thread.
+    """
     timer = _plain_timers.get(name) if labels is None else None
     if timer is None:
         timer = _new_timer(name, labels)

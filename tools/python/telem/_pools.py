@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import inspect
+import itertools
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any, Callable, Iterable, Iterator
 
 from ._calls import recording
 
@@ -35,19 +37,46 @@ def follow_pools(module: ModuleType) -> None:
     module.ThreadPoolExecutor.submit = submit
 
 
+def follow_futures(module: ModuleType) -> None:
+    original = module.Future.add_done_callback
+
+    @functools.wraps(original)
+    def add_done_callback(self: object, fn: Callable[..., Any]) -> None:
+        place = recording.here()
+        original(self, functools.partial(run_in, place, fn) if place else fn)
+
+    module.Future.add_done_callback = add_done_callback
+
+
 def _run_in_copy(place: recording.Place, function: Callable[..., Any], /, *args: Any,
                  **kwargs: Any) -> Any:
     """For a function that several threads run at once."""
     return run_in(place.copy(), function, *args, **kwargs)
 
 
+def _drawn_in(place: recording.Place, iterable: Iterable[Any]) -> Iterator[Any]:
+    iterator = run_in(place, iter, iterable)
+    # The StopIteration of next() ends the map.
+    yield from map(functools.partial(run_in, place, next), itertools.repeat(iterator))
+
+
 def _handing_over(method: Callable[..., Any]) -> Callable[..., Any]:
+    signature = inspect.signature(method)
+    is_lazy = method.__name__.startswith("imap")
+
     @functools.wraps(method)
-    def hand_over(self: object, func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def hand_over(*args: Any, **kwargs: Any) -> Any:
         place = recording.here()
-        if place is not None:
-            func = functools.partial(_run_in_copy, place, func)
-        return method(self, func, *args, **kwargs)
+        if place is None:
+            return method(*args, **kwargs)
+        call = signature.bind(*args, **kwargs)
+        given = call.arguments
+        for name in "func", "callback", "error_callback":
+            if given.get(name) is not None:
+                given[name] = functools.partial(_run_in_copy, place, given[name])
+        if is_lazy and "iterable" in given:
+            given["iterable"] = _drawn_in(place, given["iterable"])
+        return method(*call.args, **call.kwargs)
     return hand_over
 
 

@@ -117,6 +117,7 @@ def prepare_handing_over() -> None:
         return
     _loans.follow_threads(threading)
     _imports.when_imported("concurrent.futures.thread", _pools.follow_pools)
+    _imports.when_imported("concurrent.futures", _pools.follow_futures)
     _imports.when_imported("multiprocessing.pool", _pools.follow_multiprocessing)
     _imports.when_imported("anyio.to_thread", _pools.follow_to_thread)
     _imports.when_imported("trio", _trio.follow_trio)
