@@ -487,7 +487,7 @@ def hang_beside_heartbeat(rank):
     rank.train(load=rank.load_or_hang)
 
 
-@fault("stalled", LOADS)
+@fault("stalled", LOADS.replace("in step", "in run > step"))
 @ranks
 def hang_on_a_thread(rank):
     thread(park)
