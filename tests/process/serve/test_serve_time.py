@@ -145,6 +145,20 @@ def test_a_stretch_leads_with_the_kernel_that_slowed_and_the_charts_zoom(page, s
     assert page.text("#timeline-range").startswith(re.search(r"\((.*)\)", page.text("#stretch"))[1])
 
 
+def test_what_has_no_history_is_not_taken_for_a_stretchs(page, serve, produce):
+    produce()("begin", "step")("end")
+    server = serve()
+    start, end = next_moment(server), next_moment(server)
+    page.open(server)
+    assert page.find("#of-lives").is_displayed()
+    page.open(server, query=f"?from={start}&to={end}")
+    page.click_row("tree", "step")
+    page.wait_for_text("#detail-note", "not of the stretch · Nothing was recorded inside it.")
+    assert "not of the stretch" in page.text("#tree .hint")
+    assert "not in the stretch" in page.text("#ranks .hint")
+    assert not page.find("#of-lives").is_displayed()
+
+
 def test_a_stretch_in_which_nothing_ran_changes_no_charts_subject(page, serve, produce):
     record = produce()("kernel", "matmul", 9 * MS, times=9)("kernel", "copy", MS)
     record("gauge", "depth", 1)

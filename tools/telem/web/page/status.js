@@ -59,6 +59,7 @@ export function drawStatus(state, notice, view) {
   byId('pause').hidden = state === 'copy';
   document.body.classList.toggle('stale', state === 'disconnected');
   document.body.classList.toggle('copy', view?.state === 'copy');
+  document.body.classList.toggle('stretched', Boolean(stretch));
   document.body.classList.toggle('alarmed', Boolean(alarm));
   document.title = words.length ? `${words.join(', ')} · telem` : 'telem';
 }
@@ -100,7 +101,7 @@ export function drawSummary(view, stale) {
   byId('detail').hidden = !view.chosen;
   byId('slowest').hidden = !view.chosen?.event;
   setText(byId('whole-name'), visible(view.chosen?.title ?? ''));
-  setText(byId('detail-note'), view.chosen?.note ?? view.rows_note);
+  setText(byId('detail-note'), [view.rows_note, view.chosen?.note].filter(Boolean).join(' · '));
 }
 
 /** @param {View} view */

@@ -106,13 +106,14 @@ export class Table {
   }
 
   /** @param {import('./api.js').View} view */
-  hintOf({ tables, rows_note: rowsNote, before }) {
+  hintOf({ tables, rows_note: rowsNote, before, stretch }) {
     const { total, count, rows } = tables[this.name];
     if (this.name === 'changes') {
       if (!before.length) return 'The history has no time before the stretch.';
       return `${total ? '' : 'Nothing of note, '}against ${units.clock(before[0])} to ${units.clock(before[1])}`;
     }
     if (this.name === 'tree') return rowsNote;
+    if (this.name === 'ranks' && stretch.length) return 'as they are now, not in the stretch';
     if (rows.length < count) return `${rows.length} of ${units.exact(count)}`;
     return count < total ? `${count} of ${units.exact(total)}` : units.exact(total);
   }
