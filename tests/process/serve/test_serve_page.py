@@ -211,9 +211,14 @@ def test_the_timeline_zooms_and_names_its_events(page, serve, produce):
     assert view()[0] == zoomed[0] and view()[1] != zoomed[1]
     timeline.send_keys("---")
     assert view()[0] == whole[0]
-    timeline.send_keys("nnnn")
-    assert page.tooltip("timeline") == [
-        "matmul f32", "duration", "700 ns", "thread", str(record.pid), "m", "2"]
+
+    def read_on():
+        timeline.send_keys("nnnn")
+        return page.tooltip("timeline")
+
+    # Until the wider view's events have come, it has only those of the narrow one.
+    last = ["matmul f32", "duration", "700 ns", "thread", str(record.pid), "m", "2"]
+    wait_until(lambda: read_on() == last, "the last launch")
     record("kernel", "matmul", 700, unit="f32")
     timeline.send_keys("0")
     page.wait_for_text("#timeline-range", "5 events")
