@@ -159,6 +159,26 @@ def test_what_has_no_history_is_not_taken_for_a_stretchs(page, serve, produce):
     assert not page.find("#of-lives").is_displayed()
 
 
+def test_a_steps_parts_are_those_of_the_stretch(page, serve, produce):
+    record = produce()
+    server = serve()
+
+    def step(**parts_ms):
+        record("timer", "torch.step", sum(parts_ms.values()) * MS)
+        for part in "data", "forward", "backward", "communication", "optimizer", "other":
+            record("counter", "torch.step_ns", parts_ms.get(part, 0) * MS, labels={"part": part})
+        return next_moment(server)
+
+    start, end = step(data=10, forward=90), step(data=300, forward=100)
+    page.open(server)
+    assert page.text("#step-parts dt") == "A step's time, since the start"
+    page.wait_for_text("#step-legend", "data 62")
+    page.open(server, query=f"?from={start}&to={end}")
+    assert page.text("#step-parts dt") == "A step's time, in the stretch"
+    assert [re.match(r"\w+ \d+", text)[0] for text in page.texts("#step-legend span")[:2]] == [
+        "data 75", "forward 25"]
+
+
 def test_a_stretch_in_which_nothing_ran_changes_no_charts_subject(page, serve, produce):
     record = produce()("kernel", "matmul", 9 * MS, times=9)("kernel", "copy", MS)
     record("gauge", "depth", 1)

@@ -15,14 +15,31 @@ static const telem_metric *find(const telem_snapshot *snapshot, telem_kind kind,
     return telem_snapshot_find(snapshot, kind, name, &label, 1);
 }
 
+static telem_tally tally_in(const telem_metric *metric, const struct period *stretch)
+{
+    if (!stretch)
+        return metric->tally;
+
+    const struct period_entry *entry = period_find(stretch, period_key(metric));
+    if (!entry)
+        return (telem_tally){0};
+    return (telem_tally){.value = entry->count, .count = entry->count, .total_ns = entry->total_ns};
+}
+
 struct step_time torch_step_time(const telem_snapshot *snapshot)
+{
+    return torch_step_time_in(snapshot, NULL);
+}
+
+struct step_time torch_step_time_in(const telem_snapshot *snapshot, const struct period *stretch)
 {
     static const char *const names[STEP_PART_COUNT] = {"data",          "forward",   "backward",
                                                        "communication", "optimizer", "other"};
-    const telem_metric *step = telem_snapshot_find(snapshot, TELEM_KIND_TIMER, STEP, NULL, 0);
+    const telem_metric *timer = telem_snapshot_find(snapshot, TELEM_KIND_TIMER, STEP, NULL, 0);
+    telem_tally step = timer ? tally_in(timer, stretch) : (telem_tally){0};
     struct step_time time = {0};
 
-    if (!step || step->count == 0 || step->total_ns == 0)
+    if (step.count == 0 || step.total_ns == 0)
         return time;
     for (size_t i = 0; i < STEP_PART_COUNT; i++) {
         const telem_metric *part =
@@ -30,11 +47,13 @@ struct step_time torch_step_time(const telem_snapshot *snapshot)
 
         if (!part)
             return time;
-        time.parts[i] = (struct step_part){names[i], part->value / step->count,
-                                           (double)part->value / (double)step->total_ns};
+
+        uint64_t part_ns = tally_in(part, stretch).value;
+        time.parts[i] = (struct step_part){names[i], part_ns / step.count,
+                                           (double)part_ns / (double)step.total_ns};
     }
-    time.step_count = step->count;
-    time.mean_ns = step->total_ns / step->count;
+    time.step_count = step.count;
+    time.mean_ns = step.total_ns / step.count;
     return time;
 }
 

@@ -2,7 +2,7 @@
 #ifndef MODEL_TORCH_H
 #define MODEL_TORCH_H
 
-#include <telemetry/reader.h>
+#include "model/history_period.h"
 
 enum { STEP_PART_COUNT = 6 };
 
@@ -20,6 +20,9 @@ struct step_time {
 };
 
 struct step_time torch_step_time(const telem_snapshot *snapshot);
+
+/* The same for a stretch of the snapshot's history; NULL is its whole. */
+struct step_time torch_step_time_in(const telem_snapshot *snapshot, const struct period *stretch);
 
 /* False for the parts of a step, which have their own table, and for its many unused timers. */
 bool torch_wants_row(const telem_metric *metric);

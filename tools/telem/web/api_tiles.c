@@ -184,7 +184,8 @@ static void add_loss_tile(struct text *out, const struct board *board)
 /* Of a PyTorch job. */
 static void add_step_parts(struct text *out, const struct board *board)
 {
-    struct step_time time = torch_step_time(board->figures);
+    const struct period *stretch = board->choice.from_ns ? &board->stretch : NULL;
+    struct step_time time = torch_step_time_in(board->figures, stretch);
 
     json_begin_list(out, "step_parts");
     for (size_t i = 0; time.step_count > 0 && i < STEP_PART_COUNT; i++) {

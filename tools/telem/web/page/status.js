@@ -64,8 +64,9 @@ export function drawStatus(state, notice, view) {
   document.title = words.length ? `${words.join(', ')} · telem` : 'telem';
 }
 
-/** @param {View['step_parts']} parts */
-function drawStepParts(parts) {
+/** @param {View} view */
+function drawStepParts({ step_parts: parts, stretch }) {
+  setText(byId('step-parts-title'), `A step's time, ${stretch.length ? 'in the stretch' : 'since the start'}`);
   byId('step-parts').hidden = !parts.length;
   byId('step-bar').replaceChildren(...parts.map(({ share }, index) => {
     const part = html('span', `c${index}`);
@@ -97,7 +98,7 @@ export function drawSummary(view, stale) {
   for (const tile of byId('tiles').querySelectorAll('.tile')) {
     tile.toggleAttribute('hidden', !tile.querySelector('dd')?.textContent);
   }
-  drawStepParts(view.step_parts);
+  drawStepParts(view);
   byId('detail').hidden = !view.chosen;
   byId('slowest').hidden = !view.chosen?.event;
   setText(byId('whole-name'), visible(view.chosen?.title ?? ''));

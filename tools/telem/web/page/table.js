@@ -146,7 +146,8 @@ export class Table {
       this.drawName(row, rows[index], columns);
       cells.forEach(([text, tone = ''], at) => {
         const content = row.cells[at].children[0];
-        const spelt = columns[at].figure ? units.figure(text) : units.visible(text);
+        const hasUnits = columns[at].figure || columns[at].heading === 'STANDS OUT';
+        const spelt = hasUnits ? units.figure(units.visible(text)) : units.visible(text);
         row.cells[at].hidden = empty[at];
         content.className = tone;
         setText(content, stale && RATES.includes(columns[at].heading.trim()) ? units.UNKNOWN : spelt);
