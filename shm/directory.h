@@ -5,7 +5,7 @@
  *     PID-ID-JOB.telem.windows/  its baselines
  *     PID-ID-JOB.new             a segment whose header is not whole yet
  *     PID-ID-0.unseen            a removed segment, kept for the readers that have yet to see it
- *     0-0-0.unseen               empty: its time is when one of those was last given up for room
+ *     0-0-0.unseen               empty: it has the time of the newest of those that was given up
  *     JOB.job                    the hold on a job
  *     JOB.ledger                 the counts of its members
  *     PID-ID-JOB.failed          empty: a member that reached neither a segment nor the ledger

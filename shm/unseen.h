@@ -6,15 +6,17 @@
 #define SHM_UNSEEN_H
 
 #include <stdint.h>
-#include <time.h>
 
-/* Removes those that no reader awaits, and gives up those beyond the limits. */
+/* Removes those that no reader awaits, and gives up the oldest if too many are left. */
 void shm_unseen_prune(int directory);
 
 /* Gives up all of them, and returns the bytes freed. */
 uint64_t shm_unseen_give_up(int directory);
 
-/* When one that was awaited was last given up, or 0. */
-time_t shm_unseen_lost_at(int directory);
+/*
+ * When the newest of those that were given up had been renamed, in real time; or 0. A reader that
+ * began a listing later has seen them all.
+ */
+uint64_t shm_unseen_newest_lost_ns(int directory);
 
 #endif

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../base/clock.h"
 #include "../metric/metric.h"
 #include "shm/unseen.h"
 
@@ -16,10 +17,11 @@ struct arrivals {
     int directory;       /* whose description holds the locks; or negative */
     struct list seen;    /* struct shm_file, by id: those of the last listing */
     struct list listing; /* likewise, of this one so far */
-    time_t first_listed;
-    time_t last_listed; /* 0 before the first */
-    bool has_unseen;    /* in this listing */
-    bool has_loss;
+    uint64_t seen_ns;    /* when the last listing began, by the clock that stamps files */
+    uint64_t listing_ns; /* and this one */
+    uint64_t lossy_ns;   /* up to then, listings count as having a loss */
+    bool has_listed;
+    bool has_unseen; /* in this listing */
 };
 
 struct arrivals *arrivals_new(void)
@@ -27,7 +29,7 @@ struct arrivals *arrivals_new(void)
     struct arrivals *arrivals = malloc(sizeof(*arrivals));
 
     if (arrivals)
-        *arrivals = (struct arrivals){.directory = -1, .first_listed = time(NULL)};
+        *arrivals = (struct arrivals){.directory = -1, .seen_ns = clock_ns(CLOCK_REALTIME_COARSE)};
     return arrivals;
 }
 
@@ -66,6 +68,7 @@ void arrivals_begin(struct arrivals *arrivals, const char *path)
     if (!arrivals)
         return;
     arrivals->listing.count = 0;
+    arrivals->listing_ns = clock_ns(CLOCK_REALTIME_COARSE);
     arrivals->has_unseen = false;
     if (holds_directory(arrivals, path))
         return;
@@ -92,7 +95,7 @@ static bool has_id(const struct list *files, uint64_t id)
 
 bool arrivals_is_new(const struct arrivals *arrivals, uint64_t id)
 {
-    return arrivals && arrivals->last_listed && !has_id(&arrivals->seen, id);
+    return arrivals && arrivals->has_listed && !has_id(&arrivals->seen, id);
 }
 
 void arrivals_pass_over(struct arrivals *arrivals, const struct shm_file *file)
@@ -128,10 +131,8 @@ static void set_locks(const struct arrivals *arrivals, short type, const struct 
 
 static void look_for_loss(struct arrivals *arrivals)
 {
-    time_t lost_at = shm_unseen_lost_at(arrivals->directory);
-
-    arrivals->has_loss =
-        lost_at >= arrivals->first_listed && lost_at + LOSS_SECONDS >= arrivals->last_listed;
+    if (shm_unseen_newest_lost_ns(arrivals->directory) >= arrivals->seen_ns)
+        arrivals->lossy_ns = arrivals->listing_ns + (uint64_t)LOSS_SECONDS * NS_PER_SECOND;
 }
 
 void arrivals_settle(struct arrivals *arrivals, int directory, struct segment *const *segments,
@@ -158,12 +159,13 @@ void arrivals_settle(struct arrivals *arrivals, int directory, struct segment *c
     /* Through the caller's description, to which the locks of ours are another's. */
     if (arrivals->has_unseen)
         shm_unseen_prune(directory);
-    arrivals->last_listed = time(NULL);
+    arrivals->seen_ns = arrivals->listing_ns;
+    arrivals->has_listed = true;
 }
 
 bool arrivals_have_loss(const struct arrivals *arrivals)
 {
-    return arrivals && arrivals->has_loss;
+    return arrivals && arrivals->seen_ns < arrivals->lossy_ns;
 }
 
 void arrivals_free(struct arrivals *arrivals)

@@ -34,7 +34,7 @@ bool arrivals_want(struct arrivals *arrivals, const struct shm_file *file);
 void arrivals_settle(struct arrivals *arrivals, int directory, struct segment *const *segments,
                      size_t count);
 
-/* Whether a segment has lately been given up while it was awaited. */
+/* Whether a segment has lately been given up before this reader could see it. */
 bool arrivals_have_loss(const struct arrivals *arrivals);
 
 void arrivals_free(struct arrivals *arrivals);

@@ -177,8 +177,14 @@ static bool is_job_without_segments(telem_reader *reader)
 {
     enum target_kind *kind = &reader->selection.kind;
 
-    if ((*kind != TARGET_JOB && *kind != TARGET_WORD) ||
-        !(reader->target_job.held || reader->forker.pid || dropped_processes(reader, NULL)))
+    if (*kind != TARGET_JOB && *kind != TARGET_WORD)
+        return false;
+
+    /* A process that was lost unseen was in no job. */
+    uint64_t lost_unseen = arrivals_have_loss(reader->arrivals) ? 1 : 0;
+    bool lacks_members = dropped_processes(reader, NULL) > lost_unseen;
+
+    if (!reader->target_job.held && !reader->forker.pid && !lacks_members)
         return false;
     *kind = TARGET_JOB;
     return true;

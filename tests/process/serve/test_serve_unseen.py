@@ -1,6 +1,7 @@
 """Processes in no job that come and go between two looks of the server's."""
 
 import os
+import time
 
 import pytest
 from support import TELEM, run, stopped, wait_until
@@ -64,11 +65,35 @@ def test_what_waited_for_a_killed_server_goes_with_the_next_process(serve, produ
     assert os.listdir(telem_dir) == []
 
 
+def leave_unseen(telem_dir, numbers):
+    for number in numbers:
+        (telem_dir / f"1-{number << 8:016x}-0.unseen").touch()
+
+
+def dropped(server):
+    return int(server.scrape().value("telem_exporter_dropped_processes"))
+
+
 def test_only_so_many_wait_and_the_loss_is_told(serve, produce, telem_dir):
-    server = serve()
+    server = serve("trainer")
     with stopped(server.child):
-        for number in range(1, MOST_UNSEEN + 11):
-            (telem_dir / f"1-{number << 8:016x}-0.unseen").touch()
-        produce()
-        assert len(list(telem_dir.glob("1-*.unseen"))) == MOST_UNSEEN
-    wait_until(lambda: server.scrape().value("telem_exporter_dropped_processes") == "1")
+        leave_unseen(telem_dir, range(1, MOST_UNSEEN + 11))
+        produce(name="other")
+        assert len(list(telem_dir.glob("1-*.unseen"))) <= MOST_UNSEEN
+    wait_until(lambda: dropped(server) == 1)
+    assert dropped(server) == 1
+    record = produce()("counter", "items", 5)
+    assert items_by_pid(server) == {record.pid: 5}
+
+
+def test_a_stopped_servers_loss_is_not_that_of_one_that_keeps_up(serve, produce, telem_dir):
+    quick, slow = serve(), serve()
+    with stopped(slow.child):
+        leave_unseen(telem_dir, range(1, MOST_UNSEEN + 1))
+        # Files are stamped by a clock that ticks every 10 ms at the slowest.
+        time.sleep(0.05)
+        assert dropped(quick) == 0
+        with stopped(quick.child):
+            items = come_and_go(produce, 3)
+        assert (items_by_pid(quick), dropped(quick)) == (items, 0)
+    assert (items_by_pid(slow), dropped(slow)) == (items, 1)
