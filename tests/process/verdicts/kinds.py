@@ -444,6 +444,39 @@ def generation_is_longer_than_ever():
 
 
 @healthy
+def each_call_of_a_long_batch_may_be_retried():
+    for count in 1, 2, 100000:
+        with span("batch"):
+            for _ in range(count):
+                work("attempt")
+                work("fetch_with_retry")
+
+
+@healthy
+def a_retry_gets_on_with_its_steps():
+    for count in 2, 3, 100000:
+        with span("job"), span("retry"):
+            for _ in range(count):
+                work("step")
+
+
+@healthy
+def engine_steps_for_its_last_client():
+    # It has served hundreds at a time, so its own steps are light beside theirs.
+    subscription = telem.Timer("subscription")
+    for _ in range(int(36000 / draw.pace / 4)):
+        subscription.record(int(draw.pace * 4e9))
+
+    async def subscribe():
+        with span("subscription"):
+            await asyncio.sleep(3600)
+
+    async def main():
+        await asyncio.gather(beat_in_a_task("engine_step", inside=True), subscribe())
+    asyncio.run(main())
+
+
+@healthy
 @ranks
 def retries_now_and_then(rank):
     def load():

@@ -23,6 +23,9 @@ static bool is_work(const telem_snapshot *life, const char *name, uint64_t paren
 {
     if (is_named_for_beats(name))
         return false;
+    /* An engine's steps serve many tasks at once, and so are light beside them. */
+    if (is_named_for_step(name))
+        return true;
 
     struct usual usual = usual_of(life, name);
     if (usual.count == 0 || usual.total_ns >= usual_of(life, task->name).total_ns / LIGHT_SHARE)

@@ -206,17 +206,16 @@ static const telem_open_span *find_overdue(const telem_snapshot *life, const str
     return NULL;
 }
 
-/* Whether the thread is in a retry inside that span, or has just left one. */
-static bool retries_in(const telem_snapshot *life, const struct stack *stack,
-                       const telem_open_span *loop)
+/* Whether the thread waits in a retry inside that span, or has just left one. */
+static bool retries_in(const struct stack *stack, const telem_open_span *loop)
 {
-    for (size_t i = stack->first; i < stack->end; i++) {
-        const telem_open_span *span = telem_snapshot_open_span(life, i);
+    const telem_thread *thread = stack->thread;
+    const telem_open_span *span = stack->innermost;
 
-        if (span->depth > loop->depth && is_named_for_retry(span->name))
-            return true;
-    }
-    return stack->thread->last_parent == loop->id && is_named_for_retry(stack->thread->last_span);
+    /* One in which the thread has recorded may be the try that works. */
+    if (is_named_for_retry(span->name))
+        return thread->last_record_ns <= span->start_ns;
+    return thread->last_parent == loop->id && is_named_for_retry(thread->last_span);
 }
 
 /*
@@ -229,7 +228,7 @@ static void follow_loop(struct position *position, const struct stack *main)
 
     if (!loop || position->process->state != TELEM_STATE_RUNNING || position_is_overdue(position))
         return;
-    if (retries_in(position->snapshot, main, loop)) {
+    if (retries_in(main, loop)) {
         position->limit_ns = 0;
         move_to(position, loop);
         set_progress(position, loop->start_ns);

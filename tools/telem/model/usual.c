@@ -122,9 +122,10 @@ bool is_named_for_step(const char *name)
 
 bool is_named_for_retry(const char *name)
 {
-    static const char *const words[] = {"retry", "attempt", "backoff", "reconnect", NULL};
+    static const char *const words[] = {"retry", "backoff", "reconnect", NULL};
+    static const char *const first_tries_too[] = {"with_", NULL};
 
-    return has_any_word(name, words);
+    return has_any_word(name, words) && !has_any_word(name, first_tries_too);
 }
 
 bool is_named_idle(const char *name)
