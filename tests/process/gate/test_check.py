@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from gate_samples import HOSTILE, counter, gauge, kernel, snapshot, timer, write
-from support import run
+from gate_samples import HOSTILE, MATRICES, counter, gauge, kernel, snapshot, timer, write
+from support import TELEM, run
 
 JSON = "--format=json"
 MIB = 1 << 20
@@ -230,6 +230,16 @@ def test_another_encoding_is_refused_with_a_command_that_mends_it(telem, tmp_pat
     said = telem("check", path, samples, status=2).stderr
     assert f"budgets.txt:{line}: not UTF-8" in said and command in said
     telem("check", "-", samples, input=run(*command.split(), path).stdout)
+
+
+def test_a_copy_in_the_place_of_text_is_called_one(telem, tmp_path):
+    budgets, copy = tmp_path / "budgets.txt", tmp_path / "run.telem"
+    budgets.write_text("download_bytes > 0\n")
+    telem("run", "--save", copy, "--", MATRICES, "--threads=1", "--iterations=1")
+    for operands in '"$1" <(cat "$2")', '"$2" "$1"':
+        said = run("bash", "-c", f'"$0" check {operands}', TELEM, budgets, copy, status=2).stderr
+        assert "a saved copy" in said and "iconv" not in said
+    run("bash", "-c", 'cat "$2" | "$0" check "$1" -', TELEM, budgets, copy)
 
 
 def test_init_writes_budgets_that_hold_and_catch_one_more(telem, tmp_path):

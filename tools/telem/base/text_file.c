@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define COPY_MARK "TELEMSEG"
 #define END_OF_FILE_MARK '\x1a'
 #define READ_CHUNK ((size_t)1 << 16)
 
@@ -105,9 +106,14 @@ static bool adopt(struct text_file *file, const char *name, struct text *bytes, 
     file->text[valid] = '\0';
     file->length = valid;
     tidy(file);
-    input_error(error, name, text_file_line(file, file->length),
-                "not UTF-8 text; convert the file from its encoding, as with "
-                "'iconv -f UTF-16 -t UTF-8' or 'iconv -f WINDOWS-1252 -t UTF-8'");
+    if (strncmp(file->text, COPY_MARK, strlen(COPY_MARK)) == 0)
+        input_error(error, name, 0,
+                    "a saved copy, where text is expected; as a source of samples, give a copy "
+                    "as a regular file, or as - on standard input");
+    else
+        input_error(error, name, text_file_line(file, file->length),
+                    "not UTF-8 text; convert the file from its encoding, as with "
+                    "'iconv -f UTF-16 -t UTF-8' or 'iconv -f WINDOWS-1252 -t UTF-8'");
     free(file->text);
     *file = (struct text_file){.name = name};
     return false;
