@@ -83,7 +83,7 @@ static inline struct span_row breakdown_span_row(shm_ref cell, const struct shm_
                              .inner_path = row && !row->is_deepest ? row->id : PATH_LOST};
 }
 
-/* Brings the row of `path` into the cache. False if something must be made for that. */
+/* Brings the row of `path` into the cache. False if something must be made, or with ON_LOAN. */
 static ALWAYS_INLINE bool breakdown_try_span(struct thread *thread, struct span_breakdown *spans,
                                              uint32_t path)
 {
@@ -92,9 +92,12 @@ static ALWAYS_INLINE bool breakdown_try_span(struct thread *thread, struct span_
 
     struct row_key key = {spans->breakdown.metric, SHM_BY_SPAN, path, 0, NULL, 0};
     const struct shm_breakdown_row *row = row_index_find(thread->process, key);
-    shm_ref cell = path == PATH_LOST ? spans->breakdown.null_cell
-                                     : breakdown_cell_of(thread, &spans->breakdown, row);
+    shm_ref cell = 0;
 
+    if (likely(path < PATH_LOST))
+        cell = breakdown_cell_of(thread, &spans->breakdown, row);
+    else if (path == PATH_LOST)
+        cell = spans->breakdown.null_cell;
     if (!cell)
         return false;
     spans->cached_path = path;

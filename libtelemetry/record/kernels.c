@@ -90,11 +90,12 @@ static inline uint64_t launch_trailer(uint32_t id, const telem_launch *launch)
                        launch_length(launch));
 }
 
+/* It may have ON_LOAN. */
 static ALWAYS_INLINE uint32_t path_of(struct thread *thread, const telem_launch *launch)
 {
     if (launch->path != TELEM_UNKNOWN)
         return breakdown_path_of(thread, launch->path);
-    return launch->span == TELEM_UNKNOWN ? thread_path(thread)
+    return launch->span == TELEM_UNKNOWN ? thread_quick_path(thread)
                                          : open_spans_path_in(thread, launch->span);
 }
 
@@ -143,7 +144,8 @@ static NOINLINE void record_slowly(uint32_t id, const telem_launch *given)
         write_body(thread, draft.body, &launch, launch.start_ns);
         rings_commit(&thread->launches, draft, launch_trailer(id, &launch));
     }
-    cells_count_run(thread, cell, launch.duration_ns, path_of(thread, &launch), shape_cell);
+    cells_count_run(thread, cell, launch.duration_ns, path_of(thread, &launch) & ~ON_LOAN,
+                    shape_cell);
 }
 
 /* The last steps of record_in_rows(), for a launch that has filled the pair of its row by span. */
@@ -272,7 +274,7 @@ void telem_kernel_launch(telem_kernel kernel, const uint64_t *values, size_t val
 
     if (unlikely(!cell) || unlikely(!has_values(cell, &launch)))
         launch_slowly(kernel.id, values, value_count, duration_ns);
-    else if (unlikely(cell->by_span.cached_path != thread_path(thread)))
+    else if (unlikely(cell->by_span.cached_path != thread_quick_path(thread)))
         launch_in_other_path(kernel.id, values, value_count, duration_ns);
     else if (unlikely(!breakdown_recall_shape(thread, &cell->by_shape, values)))
         launch_of_other_shape(cell, values, value_count, duration_ns);

@@ -8,7 +8,7 @@
 
 #include "cells.h"
 #include "intern.h"
-#include "open_spans.h"
+#include "loans.h"
 #include "private.h"
 #include "shm/breakdown.h"
 #include "space.h"
@@ -177,6 +177,8 @@ static COLD struct thread *adopt(struct process *process)
     if (!thread)
         refused_in = process->generation;
     process_unlock(process);
+    if (thread)
+        loans_borrow_inherited(thread);
     return thread;
 }
 
@@ -184,7 +186,7 @@ struct thread *lane_prepare(struct process *process)
 {
     struct thread *thread = thread_current();
 
-    return thread->lane ? open_spans_end_loans(thread) : adopt(process);
+    return thread->lane ? loans_end(thread) : adopt(process);
 }
 
 static bool name_owner(struct process *process, uint32_t tid, const char *name)

@@ -4,7 +4,7 @@ record_map = meson.current_source_dir() / 'libtelemetry.map'
 record_sources = files(
   'accel.c', 'accounts.c', 'breakdown.c', 'cells.c', 'clock.c', 'context.c', 'custom.c',
   'detached.c', 'details.c', 'file.c', 'intern.c', 'job.c', 'kernels.c', 'lane.c', 'mapping.c', 'metrics.c', 'name.c',
-  'open_spans.c', 'phase.c', 'private.c',
+  'loans.c', 'open_spans.c', 'phase.c', 'private.c',
   'process.c', 'registry.c', 'rings.c', 'row_index.c', 'session.c', 'settings.c', 'space.c',
   'site_names.c', 'sites.c',
   'spans.c', 'start.c', 'storages.c', 'table.c', 'thread.c', 'writer.c')

@@ -2,6 +2,7 @@
 
 #include "cells.h"
 #include "lane.h"
+#include "loans.h"
 #include "registry.h"
 #include "site_names.h"
 #include "start.h"
@@ -50,10 +51,10 @@ static void add_shared(struct shm_metric *counter, uint64_t amount)
         ;
 }
 
-/* `token` is TELEM_UNKNOWN for the thread's own path. */
+/* `token` is TELEM_UNKNOWN for the thread's own path, which may have ON_LOAN. */
 static inline uint32_t path_of(const struct thread *thread, uint64_t token)
 {
-    return token == TELEM_UNKNOWN ? thread_path(thread) : breakdown_path_of(thread, token);
+    return token == TELEM_UNKNOWN ? thread_quick_path(thread) : breakdown_path_of(thread, token);
 }
 
 static inline uint64_t *value_at(const struct thread *thread, shm_ref cell)
@@ -70,6 +71,10 @@ static NOINLINE void add_in_any_row(struct special_counter_cell *cell, uint64_t 
                                     uint32_t path)
 {
     struct thread *thread = thread_current();
+
+    if (path & ON_LOAN)
+        path = thread_path(loans_end(thread));
+
     uint64_t *value = value_at(thread, breakdown_by_span(thread, &cell->by_span, path).cell);
 
     if (cell->saturating) {
@@ -241,9 +246,10 @@ static NOINLINE void sample_slowly(uint32_t id, uint64_t duration_ns, uint64_t t
 {
     struct process *process = id ? process_running() : NULL;
     struct thread *thread = process ? thread_with_lane(process) : NULL;
+    uint32_t path = thread ? path_of(thread, token) & ~ON_LOAN : 0;
 
     if (process)
-        cells_sample(process, thread, id, duration_ns, 0, thread ? path_of(thread, token) : 0);
+        cells_sample(process, thread, id, duration_ns, 0, path);
 }
 
 /* The usual case of sample_slowly(). False, with nothing recorded, if this is not it. */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cells.h"
-#include "space.h"
 
 static bool is_mark(const struct shm_slot *slot)
 {
@@ -129,27 +128,34 @@ void open_spans_prepare(struct thread *thread, uint32_t timer)
     struct frame *frame = thread->top + 1;
 
     frame->cells.row = open_spans_row(thread, timer, thread_path(thread));
+    frame->cells.row.inner_path |= thread_quick_path(thread) & ON_LOAN;
     frame->cells.timer = frame->cells.row.cell ? thread_cells(thread)[timer] : &cells_none;
+}
+
+/* The path inside `frame`, from its slot and the frame below. */
+static uint32_t inner_path_of(struct thread *thread, const struct frame *frame)
+{
+    uint32_t subject = frame->slot.id ? shm_trailer_subject(frame->slot.trailer) : 0;
+
+    if (frame->slot.id && shm_slot_is_entry(&frame->slot))
+        return shm_slot_lender(&frame->slot) ? subject | ON_LOAN : subject;
+
+    uint32_t on_loan = frame[-1].cells.row.inner_path & ON_LOAN;
+
+    return open_spans_row(thread, subject, frame_path(frame - 1)).inner_path | on_loan;
 }
 
 /* Works out the paths above `kept` anew. The spans keep their own rows, those of their begin. */
 static void renew_paths(struct thread *thread, struct frame *kept)
 {
-    for (struct frame *frame = kept + 1; frame <= thread->top; frame++) {
-        uint32_t subject = frame->slot.id ? shm_trailer_subject(frame->slot.trailer) : 0;
-        uint32_t outer_path = frame[-1].cells.row.inner_path;
-
-        if (frame->slot.id && shm_slot_is_entry(&frame->slot))
-            frame->cells.row.inner_path = subject;
-        else
-            frame->cells.row.inner_path = open_spans_row(thread, subject, outer_path).inner_path;
-    }
+    for (struct frame *frame = kept + 1; frame <= thread->top; frame++)
+        frame->cells.row.inner_path = inner_path_of(thread, frame);
 }
 
 uint32_t open_spans_path_in(const struct thread *thread, uint64_t id)
 {
     if (id == thread_span(thread))
-        return thread_path(thread);
+        return thread_quick_path(thread);
     if (!id)
         return 0;
     for (const struct frame *frame = thread->top; frame != thread->bottom; frame--) {
@@ -182,7 +188,7 @@ void open_spans_leave_too_deep(struct thread *thread)
 void open_spans_close(struct thread *thread, struct frame *frame)
 {
     bool was_mark = is_mark(&frame->slot);
-    uint32_t path = thread_path(thread);
+    uint32_t path = thread_quick_path(thread);
 
     shm_slot_close(&frame->slot);
     /* The quick end would leave the top on the free frame. */
@@ -199,18 +205,10 @@ void open_spans_close(struct thread *thread, struct frame *frame)
         thread->top->cells.row.inner_path = path;
 }
 
-struct thread *open_spans_end_loans(struct thread *thread)
+uint64_t open_spans_enter(struct thread *thread, telem_context context, shm_ref lender)
 {
-    thread->has_no_loans = true;
-    for (struct frame *frame = thread->bottom + 1; frame <= thread->top; frame++) {
-        shm_ref lender = frame->slot.id ? shm_slot_lender(&frame->slot) : 0;
-
-        if (!lender)
-            continue;
-        if (load_relaxed((uint64_t *)space_at(thread->process, lender)) == frame->slot.label)
-            thread->has_no_loans = false;
-        else
-            open_spans_close(thread, frame);
-    }
-    return thread;
+    if (thread_need_stack(thread) && open_spans_make_room(thread, 0))
+        return open_spans_push_entry(thread, context, lender);
+    open_spans_enter_too_deep(thread);
+    return open_spans_id_without_frame(thread);
 }

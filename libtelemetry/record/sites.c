@@ -58,9 +58,8 @@ static void count_at_site(struct thread *thread, struct frame *frame, shm_ref si
 {
     if (frame->cells.timer == &cells_none)
         return;
-    frame->cells.row.cell =
-        breakdown_by_site(thread, &frame->cells.timer->by_span.breakdown, frame->cells.row.cell,
-                          frame[-1].cells.row.inner_path, site);
+    frame->cells.row.cell = breakdown_by_site(thread, &frame->cells.timer->by_span.breakdown,
+                                              frame->cells.row.cell, frame_path(frame - 1), site);
 }
 
 telem_span telem_wait_begin(telem_timer timer)

@@ -134,7 +134,7 @@ static NOINLINE telem_span begin_slowly(uint32_t timer, const char *label, unsig
 static ALWAYS_INLINE bool is_ready(struct thread *thread, const struct timer_cell *cell,
                                    unsigned flags, uint64_t *now_ns)
 {
-    return likely(cell) && likely(cell->by_span.cached_path == thread_path(thread)) &&
+    return likely(cell) && likely(cell->by_span.cached_path == thread_quick_path(thread)) &&
            likely(flags <= TELEM_SPAN_MODULE) && likely(thread->top != thread->limit) &&
            clock_try(&thread->clock, now_ns);
 }
@@ -152,7 +152,7 @@ static NOINLINE telem_span begin_in_other_row(uint32_t timer, unsigned flags)
     struct timer_cell *cell = thread_cells(thread)[timer];
     uint64_t now_ns;
 
-    if (cell && breakdown_try_span(thread, &cell->by_span, thread_path(thread)) &&
+    if (cell && breakdown_try_span(thread, &cell->by_span, thread_quick_path(thread)) &&
         is_ready(thread, cell, flags, &now_ns))
         return begin_quickly(thread, cell, flags, now_ns);
     return timer ? begin_slowly(timer, NULL, flags) : no_span;
@@ -485,7 +485,7 @@ uint64_t telem_span_path(void)
 
     if (unlikely(!thread->has_no_loans))
         return path_slowly();
-    return breakdown_token(thread, thread_path(thread));
+    return breakdown_token(thread, thread_quick_path(thread));
 }
 
 static uint32_t path_inside(struct thread *thread, const telem_span *span)
@@ -495,7 +495,7 @@ static uint32_t path_inside(struct thread *thread, const telem_span *span)
     uint32_t timer;
 
     if (!(shm_trailer_flags(trailer) & SHM_RECORD_DETACHED))
-        return open_spans_path_in(thread, span->id);
+        return open_spans_path_in(thread, span->id) & ~ON_LOAN;
     if (!find_detached(thread->process, span, &timer, &slot))
         return PATH_LOST;
     if (timer)

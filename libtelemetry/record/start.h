@@ -24,6 +24,15 @@ static inline struct process *process_running(void)
     return phase == PROCESS_FAILED ? NULL : process_start();
 }
 
+/* As process_running(), but NULL too if it has not started. */
+static inline struct process *process_if_running(void)
+{
+    /* Acquire, both: as above. */
+    struct process *process = load_acquire(&process_state);
+
+    return load_acquire(&process->phase) == PROCESS_RUNNING ? process : NULL;
+}
+
 /* For calls that return a status: being switched off is no failure. */
 static inline int process_status_unless_off(void)
 {

@@ -41,6 +41,9 @@ struct own_ring {
     enum thread_lack lack;
 };
 
+/* In a frame's path: it rests on a borrowed entry, which may have ended. No row cache has it. */
+#define ON_LOAN (UINT32_C(1) << 31)
+
 /* A thread's cell of one row by span. */
 struct span_row {
     shm_ref cell;
@@ -123,8 +126,19 @@ static inline void *thread_at(const struct thread *thread, shm_ref ref)
     return thread->segment + ref;
 }
 
-/* The path of the open spans: see PATH_LOST. */
+static inline uint32_t frame_path(const struct frame *frame)
+{
+    return frame->cells.row.inner_path & ~ON_LOAN;
+}
+
+/* The path of the open spans: see PATH_LOST. The thread must have left the loans that ended. */
 static inline uint32_t thread_path(const struct thread *thread)
+{
+    return frame_path(thread->top);
+}
+
+/* The same for the quick ways, which have not looked at the loans. It may have ON_LOAN. */
+static inline uint32_t thread_quick_path(const struct thread *thread)
 {
     return thread->top->cells.row.inner_path;
 }

@@ -126,11 +126,18 @@ typedef struct telem_loan {
 TELEM_API size_t telem_context_lend(telem_loan *loans, size_t most);
 
 /*
- * As telem_context_enter(), but the entry also ends once the span has. The thread finds that out at
- * telem_span_path() and telem_context_current(), and within a millisecond if it records spans.
- * Those have no parent, for the span may not be waiting for them.
+ * As telem_context_enter(), but the entry also ends once the span has; if it has already, the entry
+ * is all zeros. Until then, what has rows by span takes a few times as long to record. The thread's
+ * spans have no parent, for the lender may not be waiting for them.
  */
 TELEM_API telem_entry telem_context_borrow(telem_loan loan);
+
+/*
+ * For a new thread: borrows `loans`, which end with one of zeros, once the thread first records.
+ * Till then it does not count against TELEM_MAX_THREADS. The array must stay until the thread has
+ * ended, or has called this again, as with NULL.
+ */
+TELEM_API void telem_context_inherit(const telem_loan *loans);
 
 /*
  * Begins a new session for all threads; the first starts by itself. `label` may be NULL. Takes a
@@ -188,6 +195,8 @@ TELEM_GUARD_RESULT(size_t, telem_context_lend, (telem_loan * loans, size_t most)
 TELEM_GUARD_RESULT(telem_entry, telem_context_borrow, (telem_loan loan), (loan), TELEM_IS_ON,
                    {{0, 0}})
 #define telem_context_borrow telem_context_borrow_inline
+TELEM_GUARD(telem_context_inherit, (const telem_loan *loans), (loans), TELEM_IS_ON)
+#define telem_context_inherit telem_context_inherit_inline
 TELEM_GUARD_RESULT(int, telem_session_begin, (const char *label), (label), TELEM_IS_ON, 0)
 #define telem_session_begin telem_session_begin_inline
 #endif

@@ -82,6 +82,19 @@ static uint32_t adapters_kernel(void)
     return id;
 }
 
+static telem_loan loan;
+
+static uint32_t lender(void)
+{
+    uint32_t id = timer_of_spans();
+    telem_span span = telem_span_begin_as((telem_timer){id}, TELEM_SPAN_ASYNC);
+    telem_entry entry = telem_context_enter(telem_span_context(&span));
+
+    telem_context_lend(&loan, 1);
+    telem_context_leave(entry);
+    return id;
+}
+
 static void launch_with(uint32_t id, uint64_t m, uint64_t duration_ns)
 {
     static uint64_t changing[] = {0, 128, 64, 256, 16, 4};
@@ -116,6 +129,9 @@ PATH(span, telem_span open = telem_span_begin((telem_timer){id}); telem_span_end
 PATH(enter_leave, telem_context_leave(telem_context_enter((telem_context){value, submitted_in[1]})))
 PATH(detached_span, telem_span open = telem_span_begin_as((telem_timer){id}, TELEM_SPAN_ASYNC);
      telem_span_context(&open); telem_span_end(&open))
+PATH(borrow_leave, telem_context_leave(telem_context_borrow(loan)))
+PATH(borrowed_span, telem_entry entry = telem_context_borrow(loan); span(id, value);
+     telem_context_leave(entry))
 PATH(mark, telem_span open = telem_mark_begin("plan turn 7", 0); telem_span_end(&open))
 PATH(op_record, telem_op_record(&op))
 PATH(lookup, counter())
@@ -151,5 +167,7 @@ const struct path paths[] = {
     {"mark", mark, timer},
     {"op_record", op_record, timer},
     {"lookup", lookup, counter},
+    {"borrow_leave", borrow_leave, lender},
+    {"borrowed_span", borrowed_span, lender},
     {NULL, NULL, NULL},
 };

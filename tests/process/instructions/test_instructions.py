@@ -28,6 +28,8 @@ CEILINGS = {
     "submitted": (45, 0),
     "span": (120, 0),
     "enter_leave": (70, 0),
+    "borrow_leave": (250, 0),
+    "borrowed_span": (700, 0),
     "detached_span": (1050, 1),
     "span_path": (16, 0),
     "mark": (900, 0),

@@ -144,6 +144,55 @@ print(sorted(test_following.paths().items()))
 """).stdout == "[((), 2), (('request',), 1)]\n"
 
 
+def schedule_from_a_plain_function():
+    work = telem.Counter("work", by_span=True)
+
+    async def add(amount):
+        await asyncio.sleep(0)
+        work.add(amount)
+
+    def call_back(schedule, amount):
+        done = asyncio.get_running_loop().create_future()
+        schedule(lambda: done.set_result(work.add(amount)))
+        return done
+
+    async def main(start):
+        for _ in range(2):
+            await telem.span("start")(lambda: [start(asyncio.get_running_loop())])()[0]
+        work.add(16)
+
+    asyncio.run(main(lambda loop: asyncio.Task(add(1))))
+    asyncio.run(main(lambda loop: call_back(loop.call_soon, 2)))
+    asyncio.run(main(lambda loop: call_back(functools.partial(loop.call_later, 0), 4)))
+    asyncio.run(main(lambda loop: call_back(functools.partial(loop.call_at, 0), 8)))
+    assert paths() == {("start",): 2 * (1 + 2 + 4 + 8), (): 4 * 16}
+
+
+@isolated
+def test_what_a_plain_functions_span_schedules_lies_in_it():
+    schedule_from_a_plain_function()
+
+
+def test_so_it_does_with_uvloop():
+    pytest.importorskip("uvloop")
+    assert python("-c", """
+import asyncio, test_following, uvloop
+asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
+test_following.schedule_from_a_plain_function()
+""").stderr == ""
+
+
+def test_a_program_may_have_a_module_trio_of_its_own(tmp_path):
+    (tmp_path / "trio.py").write_text("players = 3")
+    assert python("-c", """
+import sys, telem
+sys.path.insert(0, sys.argv[1])
+telem.Timer("step")
+import trio
+print(trio.players)
+""", tmp_path).stdout == "3\n"
+
+
 def test_trios_tasks_and_threads_work_in_the_span_that_started_them():
     pytest.importorskip("trio")
     python("-c", """

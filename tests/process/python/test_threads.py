@@ -1,6 +1,8 @@
 """Threads and connections lie in the spans that started them, for as long as those are open."""
 
 import asyncio
+import copy
+import ctypes
 import gc
 import queue
 import socket
@@ -82,6 +84,29 @@ def test_a_helper_leaves_each_span_as_that_ends():
     counts = {row.path: row.count for row in figures().timer("own").by_span}
     assert counts == {("step", "forward"): 2, ("step",): 4, (): 4}
     assert figures().errors == {}
+
+
+@isolated
+def test_so_does_a_helper_that_records_only_from_c():
+    work = telem.Counter("work", by_span=True)
+    add = ctypes.CDLL("libtelemetry.so.2").telem_counter_add
+    with telem.span("setup"):
+        helper = Helper()
+        helper.call(add, work._id, ctypes.c_uint64(1))
+    helper.call(add, work._id, ctypes.c_uint64(2))
+    assert paths() == {("setup",): 1, (): 2}
+
+
+def test_threads_that_record_nothing_leave_the_lanes_to_those_that_do():
+    python("-c", """
+import os, telem, test_threads
+os.environ["TELEM_MAX_THREADS"] = "2"
+work = telem.Counter("work", by_span=True)
+with telem.span("serve"):
+    connections = [test_threads.Helper() for _ in range(10)]
+    connections[-1].call(test_threads.run_thread, work.add, 1)
+assert test_threads.paths() == {("serve",): 1} and test_threads.figures().errors == {}
+""")
 
 
 @isolated
@@ -197,6 +222,27 @@ def test_a_loop_that_a_span_started_on_a_thread_leaves_it_too():
 
 
 @isolated
+def test_its_callbacks_leave_it_too():
+    work, turn = telem.Counter("work", by_span=True), threading.Barrier(2)
+
+    async def serve():
+        with telem.span("listen"):
+            await asyncio.sleep(0)
+        asyncio.get_running_loop().call_soon(work.add, 1)
+        turn.wait()
+        turn.wait()
+        await asyncio.sleep(0)
+
+    thread = threading.Thread(target=asyncio.run, args=[serve()])
+    with telem.span("setup"):
+        thread.start()
+        turn.wait()
+    turn.wait()
+    thread.join()
+    assert paths() == {(): 1}
+
+
+@isolated
 def test_a_thread_is_otherwise_as_it_was():
     gc.disable()
     with telem.span("step"):
@@ -243,7 +289,34 @@ def test_a_protocol_works_in_the_span_that_connected_it_until_that_ends():
     receive_in_and_after_a_span()
 
 
-def test_so_does_a_protocol_of_uvloop():
+@isolated
+def test_a_protocol_is_otherwise_as_it_was():
+    class Greeting(asyncio.Protocol):
+        error_received = False
+
+        def data_received(self, data):
+            self.__class__ = Talking
+
+    class Talking(asyncio.Protocol):
+        def data_received(self, data):
+            self.heard = data
+
+    async def main():
+        near, far = socket.socketpair()
+        with far, telem.span("fetch"):
+            connecting = asyncio.get_running_loop().create_unix_connection(Greeting, sock=near)
+            transport, protocol = await connecting
+            assert protocol.error_received is False
+            protocol.data_received(b"hello")
+            protocol.data_received(b"news")
+            twin = copy.deepcopy(protocol)
+            assert twin.data_received.__self__ is twin and twin.heard == b"news"
+            transport.close()
+
+    asyncio.run(main())
+
+
+def test_a_protocol_of_uvloop_is_followed_too():
     pytest.importorskip("uvloop")
     assert python("-c", """
 import asyncio, test_threads, uvloop

@@ -400,6 +400,75 @@ Test(context, a_loan_lasts_while_its_span_is_open_and_not_into_a_fork)
     cr_assert_eq(own_summary()->error_count, 0);
 }
 
+static void *end_span(void *span)
+{
+    telem_span_end(span);
+    return NULL;
+}
+
+static void end_on_another_thread(telem_span *span)
+{
+    pthread_t thread;
+
+    cr_assert_eq(pthread_create(&thread, NULL, end_span, span), 0);
+    pthread_join(thread, NULL);
+}
+
+static void record_every_way(telem_kernel kernel)
+{
+    telem_launch launch = TELEM_LAUNCH_INIT;
+    telem_span span = telem_span_begin(timers[1]);
+
+    telem_span_end(&span);
+    telem_timer_record(timers[1], 1);
+    telem_counter_add(bytes, 1);
+    telem_kernel_launch(kernel, NULL, 0, 1);
+    launch.duration_ns = 1;
+    telem_kernel_record(kernel, &launch);
+}
+
+/* The thread has recorded each in that path before, so the quick ways have all they need. */
+Test(context, whatever_records_first_after_a_loans_end_is_outside_it)
+{
+    register_all();
+
+    telem_kernel kernel = telem_kernel_register("kernel", "f32", NULL, NULL);
+    telem_launch launch = TELEM_LAUNCH_INIT;
+
+    launch.duration_ns = 1;
+    for (int way = 0; way < 5; way++) {
+        telem_span request = telem_span_begin_as(timers[0], TELEM_SPAN_ASYNC);
+        telem_entry entry = telem_context_enter(telem_span_context(&request));
+        telem_span span = {0};
+        telem_loan loan;
+
+        record_every_way(kernel);
+        telem_context_lend(&loan, 1);
+        telem_context_leave(entry);
+        telem_context_borrow(loan);
+        record_every_way(kernel);
+        end_on_another_thread(&request);
+        if (way == 0)
+            span = telem_span_begin(timers[1]);
+        if (way == 1)
+            telem_timer_record(timers[1], 1);
+        if (way == 2)
+            telem_counter_add(bytes, 1);
+        if (way == 3)
+            telem_kernel_launch(kernel, NULL, 0, 1);
+        if (way == 4)
+            telem_kernel_record(kernel, &launch);
+        telem_span_end(&span);
+    }
+    own_snapshot(0);
+    cr_assert_eq(bytes_in(NO_SPAN), 1);
+    cr_assert_eq(bytes_in(inside(NO_SPAN, 0)), 10);
+    cr_assert_eq(row_value(own_metric(TELEM_KIND_TIMER, "1"), NO_SPAN), 2);
+    cr_assert_eq(row_value(own_metric(TELEM_KIND_TIMER, "1"), inside(NO_SPAN, 0)), 20);
+    cr_assert_eq(row_value(own_metric(TELEM_KIND_KERNEL, "kernel"), NO_SPAN), 2);
+    cr_assert_eq(row_value(own_metric(TELEM_KIND_KERNEL, "kernel"), inside(NO_SPAN, 0)), 20);
+}
+
 Test(context, endless_shapes_leave_room_for_a_new_path)
 {
     char name[32];

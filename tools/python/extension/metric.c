@@ -54,7 +54,6 @@ static PyObject *counter_add(PyObject *self, PyObject *const *arguments, Py_ssiz
     if (has_amount && !to_unsigned(only_argument(arguments, count, keywords, "amount"),
                                    "the amount", UINT64_MAX, &amount))
         return NULL;
-    end_loans(((struct metric *)self)->state);
     if (id_of(self))
         library_of(self)->telem_counter_add((telem_counter){id_of(self)}, amount);
     Py_RETURN_NONE;
@@ -93,7 +92,6 @@ static PyObject *timer_record(PyObject *self, PyObject *const *arguments, Py_ssi
     if (!to_unsigned(only_argument(arguments, count, keywords, "duration_ns"), "the duration",
                      TELEM_UNKNOWN - 1, &duration_ns))
         return NULL;
-    end_loans(((struct metric *)self)->state);
     if (id_of(self))
         library_of(self)->telem_timer_record((telem_timer){id_of(self)}, duration_ns);
     Py_RETURN_NONE;

@@ -23,15 +23,6 @@ static PyObject *bind_library(PyObject *module, PyObject *address)
     Py_RETURN_NONE;
 }
 
-static PyObject *expect_loans(PyObject *module, PyObject *unused)
-{
-    struct module_state *state = PyModule_GetState(module);
-
-    (void)unused;
-    state->has_loans = state->library.telem_context_current != NULL;
-    Py_RETURN_NONE;
-}
-
 static void replace(PyObject **slot, PyObject *object)
 {
     PyObject *replaced = *slot;
@@ -124,8 +115,6 @@ static PyMethodDef functions[] = {
     {"bind", bind_library, METH_O, "Records through the library with this dlopen() handle."},
     {"set_hooks", set_hooks, METH_VARARGS, "Says what judges a span's frame, and what follows it."},
     {"here", place_here, METH_NOARGS, NULL},
-    {"expect_loans", expect_loans, METH_NOARGS,
-     "From now on, calls look for loans that have ended."},
     {"unknown_place", place_unknown, METH_NOARGS, NULL},
     {"profile_this_thread", profile_this_thread, METH_O, NULL},
     {"profile_free_threads", profile_free_threads, METH_O, NULL},

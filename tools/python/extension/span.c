@@ -69,7 +69,6 @@ static bool begin(struct span *span, unsigned flags)
     span->is_open = true;
     if (!timer->id)
         return true;
-    end_loans(timer->state);
     span->begun = timer->state->library.telem_span_begin_as((telem_timer){timer->id}, flags);
     if (timer->state->has_sites)
         timer->state->library.telem_span_locate(&span->begun);
@@ -174,7 +173,6 @@ static PyObject *span_enter(PyObject *self, PyObject *unused)
     if (!timer->id || span->is_open)
         return enter_slowly(span, frame);
     span->is_open = true;
-    end_loans(timer->state);
 
     telem_span begun = timer->state->library.telem_span_begin((telem_timer){timer->id});
 

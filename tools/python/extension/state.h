@@ -52,7 +52,6 @@ struct known_code {
 struct module_state {
     struct library library;
     bool has_sites; /* the process has the adapter `python` */
-    bool has_loans; /* some thread may have borrowed a span */
     PyTypeObject *span_type;
     PyTypeObject *place_type;
     struct span *latest_span; /* used again once nobody else holds it, to spare the allocator */
@@ -61,13 +60,6 @@ struct module_state {
     PyObject *await_name;     /* "__await__" */
     struct known_code known_code[KNOWN_CODE_SLOTS];
 };
-
-/* A thread that asks where it is leaves the borrowed spans that have ended. */
-static inline void end_loans(const struct module_state *state)
-{
-    if (state->has_loans)
-        state->library.telem_context_current();
-}
 
 /* A counter, gauge or timer. */
 struct metric {

@@ -10,6 +10,7 @@ from ctypes import (POINTER, Structure, c_bool, c_char, c_char_p, c_double, c_in
 from typing import Any
 
 from ._loader import load
+from ._threads import Loan
 
 UNKNOWN = 2**64 - 1
 MAX_STRING = 4096
@@ -43,10 +44,6 @@ class Context(Structure):
 
 class Entry(Structure):
     _fields_ = [("opaque", c_uint64 * 2)]
-
-
-class Loan(Structure):
-    _fields_ = [("path", c_uint64), ("opaque", c_uint64 * 2)]
 
 
 class Label(Structure):
@@ -166,6 +163,7 @@ PRODUCER_CALLS: dict[str, tuple[Any, ...]] = {
     "telem_context_current": (Context,),
     "telem_context_lend": (c_size_t, POINTER(Loan), c_size_t),
     "telem_context_borrow": (Entry, Loan),
+    "telem_context_inherit": (None, POINTER(Loan)),
     "telem_context_leave": (None, Entry),
 }
 RECORDING_CALLS: dict[str, tuple[Any, ...]] = {

@@ -13,7 +13,6 @@ from typing import Any, Callable, SupportsFloat, SupportsIndex
 from . import _abi, _failures
 
 _library: Any = None
-_has_loans = False
 _judge: Callable[[FrameType], tuple[bool, bool]]
 _follow: Callable[[Place, FrameType], Callable[[], None]]
 
@@ -34,16 +33,6 @@ def here() -> Place | None:
         return None
     context = _library.telem_context_current()
     return Place(context) if context.span or context.path else None
-
-
-def expect_loans() -> None:
-    global _has_loans
-    _has_loans = True
-
-
-def _end_loans() -> None:
-    if _has_loans:
-        _library.telem_context_current()
 
 
 def unknown_place() -> Place:
@@ -97,7 +86,6 @@ class Counter(_Handle):
         """Adds a whole number that is not negative."""
         number = _unsigned(amount, "the amount", _abi.UNKNOWN)
         if self._id:
-            _end_loans()
             _library.telem_counter_add(_abi.Handle(self._id), number)
 
 
@@ -118,7 +106,6 @@ class Timer(_Handle):
         """Adds one sample."""
         number = _unsigned(duration_ns, "the duration", _abi.UNKNOWN - 1)
         if self._id:
-            _end_loans()
             _library.telem_timer_record(_abi.Handle(self._id), number)
 
     def span(self, *, detached: bool = False) -> Span:
@@ -155,7 +142,6 @@ class Span:
                 raise RuntimeError("this span is open already; call span() once for each `with`")
             self._is_open = True
             if timer._id:
-                _end_loans()
                 self._begun = _library.telem_span_begin_as(_abi.Handle(timer._id), flags)
                 _library.telem_span_locate(self._begun)
 

@@ -1,31 +1,30 @@
 """
-A thread or a connection lies in the spans that started it, each for as long as that is open.
-
-Nothing tells one that does a span's work from one that only happened to be started there, and will
-serve for good. The span's end parts them.
+An event loop's share of the spans that are only lent. A connection lies in those that made it, each
+for as long as that is open, as a thread does.
 """
 
 from __future__ import annotations
 
 import functools
 import threading
-from types import ModuleType
 from typing import Any, Callable
 
-from . import _abi
+from . import _abi, _threads
 from ._calls import recording
 
 Function = Callable[..., Any]
-Loans = list[_abi.Loan]
+Loans = list[_threads.Loan]
 
-# Their workers are told the span of each piece of work.
-_POOLS = {"concurrent.futures.thread", "multiprocessing.pool", "anyio._backends._asyncio",
-          "trio._core._thread_cache"}
 _CALLBACKS = ("connection_made", "data_received", "buffer_updated", "eof_received",
               "datagram_received", "error_received", "pipe_data_received", "pipe_connection_lost",
               "process_exited", "pause_writing", "resume_writing", "connection_lost")
 
-_this_thread = threading.local()
+
+class _Thread(threading.local):
+    started_in: frozenset[int] = frozenset()  # paths
+
+
+_this_thread = _Thread()
 
 
 @functools.cache
@@ -33,56 +32,27 @@ def _library() -> Any:
     return _abi.producer()
 
 
-def _lend() -> Loans:
-    if recording.here() is None:
-        return []
-    recording.expect_loans()
-    loans = (_abi.Loan * _library().telem_context_lend(None, 0))()
-    count = _library().telem_context_lend(loans, len(loans))
-    return list(loans)[:count]
+def _depart(loans: Loans) -> Callable[[], None]:
+    def arrive() -> None:
+        _this_thread.started_in = frozenset(loan.path for loan in loans)
+    return arrive
 
 
-def is_where_thread_started() -> bool:
-    """Whether the innermost span is one that this thread was started in."""
-    paths = getattr(_this_thread, "paths", None)
-    if not paths:
-        return False
+def follow_threads() -> None:
+    _threads.follow_threads(_library(), _depart)
+
+
+def place_to_keep() -> recording.Place | None:
+    """
+    The place for a task or callback of this thread's own loop. None where the thread was started:
+    they are there as long as the thread is, and must not stay for good.
+    """
+    place = recording.here()
+    if place is None or not _this_thread.started_in:
+        return place
     context = _library().telem_context_current()
-    return not context.span and context.path in paths
-
-
-def _run_thread(thread: Any, loans: Loans, starter: int) -> None:
-    # With gevent it is a greenlet, which shares its starter's spans.
-    if threading.get_native_id() != starter:
-        _this_thread.paths = {loan.path for loan in loans}
-        for loan in loans:
-            _library().telem_context_borrow(loan)
-    type(thread)._bootstrap_inner(thread)
-
-
-def _is_worker(thread: threading.Thread) -> bool:
-    target = getattr(thread, "_target", None) or thread
-    return getattr(target, "__module__", None) in _POOLS
-
-
-def follow_threads(module: ModuleType) -> None:
-    original = module.Thread.start
-
-    @functools.wraps(original)
-    def start(self: Any) -> None:
-        loans = [] if _is_worker(self) else _lend()
-        if not loans:
-            original(self)
-            return
-        # It is what calls run(), and the new thread has looked it up when start() returns.
-        self._bootstrap_inner = functools.partial(_run_thread, self, loans,
-                                                  threading.get_native_id())
-        try:
-            original(self)
-        finally:
-            del self._bootstrap_inner
-
-    module.Thread.start = start
+    is_where_started = not context.span and context.path in _this_thread.started_in
+    return None if is_where_started else place
 
 
 def _borrow_innermost(loans: Loans) -> _abi.Entry:
@@ -99,22 +69,39 @@ class _Callback:
     """Stands in for a method among a protocol's attributes."""
 
     def __init__(self, protocol: Any, name: str, loans: Loans) -> None:
-        self._attributes = vars(protocol)
-        self._method = getattr(protocol, name)
-        self._is_last = name == "connection_lost"
+        self._protocol = protocol
+        self._name = name
         self._loans = loans
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        protocol = self._protocol
         # Left in place, they would keep the protocol until the collector runs.
-        if self._is_last or not self._loans:
-            for name in _CALLBACKS:
-                if isinstance(self._attributes.get(name), _Callback):
-                    del self._attributes[name]
+        if self._name == "connection_lost" or not self._loans:
+            _stop_following(protocol)
+        # Looked up now, since a protocol may change its class.
+        method = getattr(type(protocol), self._name)
         entry = _borrow_innermost(self._loans)
         try:
-            return self._method(*args, **kwargs)
+            return method(protocol, *args, **kwargs)
         finally:
             _library().telem_context_leave(entry)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A deep copy or a pickle of the protocol gets its own method."""
+        return getattr, (self._protocol, self._name)
+
+
+def _stop_following(protocol: Any) -> None:
+    attributes = vars(protocol)
+    for name in _CALLBACKS:
+        if isinstance(attributes.get(name), _Callback):
+            del attributes[name]
+
+
+def _is_method(protocol: Any, name: str) -> bool:
+    if not hasattr(type(protocol), name):
+        return False
+    return getattr(getattr(protocol, name, None), "__self__", None) is protocol
 
 
 def _follow_protocol(protocol: Any, loans: Loans) -> None:
@@ -122,7 +109,7 @@ def _follow_protocol(protocol: Any, loans: Loans) -> None:
     if attributes is None or not loans:
         return
     for name in _CALLBACKS:
-        if hasattr(protocol, name) and name not in attributes:
+        if _is_method(protocol, name) and name not in attributes:
             attributes[name] = _Callback(protocol, name, loans)
 
 
@@ -130,7 +117,7 @@ def lending_to_protocols(connect: Function) -> Function:
     """`connect`, a method of a loop that takes a factory of protocols."""
     @functools.wraps(connect)
     def connect_in_place(protocol_factory: Function, *args: Any, **kwargs: Any) -> Any:
-        loans = _lend()
+        loans = _threads.lend(_library())
 
         def make_protocol() -> Any:
             protocol = protocol_factory()

@@ -115,7 +115,7 @@ def prepare_handing_over() -> None:
     """Lets threads, pools and loops carry spans. A program that has no timer is spared that."""
     if not _never_prepared.acquire(blocking=False):
         return
-    _loans.follow_threads(threading)
+    _loans.follow_threads()
     _imports.when_imported("concurrent.futures.thread", _pools.follow_pools)
     _imports.when_imported("concurrent.futures", _pools.follow_futures)
     _imports.when_imported("multiprocessing.pool", _pools.follow_multiprocessing)

@@ -5,12 +5,13 @@ Adapters read the thread's path without the interpreter's lock, so a context var
 the thread must enter a task's places before each of its steps, and leave them after it. asyncio
 and uvloop both schedule a step by looking up `loop.call_soon`, so that is replaced, on each loop
 that comes to need it. The context variable serves what has no task of its own, such as a future's
-callback, and a task that was not made by `create_task`.
+callback, and a task that began before its loop was followed.
 """
 
 from __future__ import annotations
 
 import functools
+import inspect
 import os
 import sys
 from contextvars import Context, ContextVar
@@ -23,6 +24,7 @@ from ._pools import run_in
 
 Place = recording.Place
 Function = Callable[..., Any]
+Locator = Callable[[], Optional[Place]]
 
 _CONNECTING = ("create_connection", "create_unix_connection", "create_server", "create_unix_server",
                "create_datagram_endpoint", "connect_accepted_socket", "connect_read_pipe",
@@ -137,11 +139,11 @@ def _places_of(task: Any, inherited: Place | None) -> TaskPlaces:
     return places
 
 
-def _carried(callback: Function, context: Context | None) -> Function:
+def _carried(callback: Function, context: Context | None, locate: Locator) -> Function:
     if type(callback) is _Callback or not callable(callback):
         return callback
     if context is None:
-        place = recording.here()
+        place = locate()
     else:
         place = context.get(_innermost)
         place = place and place.copy()
@@ -150,15 +152,23 @@ def _carried(callback: Function, context: Context | None) -> Function:
     return _Callback(callback, place)
 
 
-def _carrying(schedule: Function, position: int) -> Function:
-    """`schedule`, whose argument at `position` is a callback."""
+def _carrying(schedule: Function, locate: Locator = _loans.place_to_keep) -> Function:
+    """`schedule`, whose second argument is a callback."""
     @functools.wraps(schedule)
     def schedule_in_place(*args: Any, **kwargs: Any) -> Any:
-        if len(args) > position:
-            callback = _carried(args[position], kwargs.get("context"))
-            args = (*args[:position], callback, *args[position + 1:])
+        if len(args) > 1:
+            callback = _carried(args[1], kwargs.get("context"), locate)
+            args = (args[0], callback, *args[2:])
         return schedule(*args, **kwargs)
     return schedule_in_place
+
+
+def _place_of_start(task: Any, context: Context) -> Place | None:
+    coroutine = task.get_coro()
+    is_new = (inspect.iscoroutine(coroutine)
+              and inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED)
+    # A first step is scheduled by whoever makes the task, and a later one by whoever wakes it.
+    return _loans.place_to_keep() if is_new else context.get(_innermost)
 
 
 def _carrying_steps(call_soon: Function) -> Function:
@@ -169,12 +179,30 @@ def _carrying_steps(call_soon: Function) -> Function:
     def call_soon_in_place(callback: Function, *args: Any, context: Context | None = None) -> Any:
         task = getattr(callback, "__self__", None)
         if context is None or not isinstance(task, task_classes):
-            return call_soon(_carried(callback, context), *args, context=context)
+            callback = _carried(callback, context, _loans.place_to_keep)
+            return call_soon(callback, *args, context=context)
         if not hasattr(task, "_telem_places"):
-            _places_of(task, context.get(_innermost))
+            _places_of(task, _place_of_start(task, context))
         # Bound to the task as its step is, since that is how the loop names a slow one.
         return call_soon(MethodType(_run_step, task), callback, *args, context=context)
     return call_soon_in_place
+
+
+# The methods of a loop that take a callback, and what each is wrapped in once the loop is followed.
+_SCHEDULING: dict[str, Callable[[Function], Function]] = {
+    "call_soon": _carrying_steps, "call_later": _carrying, "call_at": _carrying,
+    "add_reader": _carrying, "add_writer": _carrying}
+# For each result of _following(), what it wraps.
+_unwatched: dict[object, Function] = {}
+
+
+def _plain_method(loop: Any, name: str) -> Function:
+    """It skips _following(), which has nothing more to do for a followed loop."""
+    method: Function = getattr(loop, name)
+    plain = _unwatched.get(getattr(method, "__func__", None))
+    if plain:
+        method = MethodType(plain, loop)
+    return method
 
 
 def _follow_loop(loop: Any) -> bool:
@@ -184,22 +212,36 @@ def _follow_loop(loop: Any) -> bool:
         return False
     if "_telem_followed" not in attributes:
         loop._telem_followed = True
-        loop.call_soon = _carrying_steps(loop.call_soon)
-        for name in "call_later", "call_at", "add_reader", "add_writer":
-            setattr(loop, name, _carrying(getattr(loop, name), 1))
+        for name, wrap in _SCHEDULING.items():
+            setattr(loop, name, wrap(_plain_method(loop, name)))
         for name in _CONNECTING:
             if hasattr(loop, name):
                 setattr(loop, name, _loans.lending_to_protocols(getattr(loop, name)))
     return True
 
 
+def _comes_to_be_followed(loop: Any) -> bool:
+    if hasattr(loop, "_telem_followed") or _loans.place_to_keep() is None:
+        return False
+    return _follow_loop(loop)
+
+
+def _following(name: str, schedule: Function) -> Function:
+    """`schedule`, a method of a loop's class. A call inside a span has the loop followed."""
+    @functools.wraps(schedule)
+    def schedule_or_follow(loop: Any, *args: Any, **kwargs: Any) -> Any:
+        if recording.here() and _comes_to_be_followed(loop):
+            return _SCHEDULING[name](MethodType(schedule, loop))(*args, **kwargs)
+        return schedule(loop, *args, **kwargs)
+
+    _unwatched[schedule_or_follow] = schedule
+    return schedule_or_follow
+
+
 def _inheriting(create_task: Function) -> Function:
     @functools.wraps(create_task)
     def create_task_in_place(loop: Any, *args: Any, **kwargs: Any) -> Any:
-        place = recording.here()
-        # The task is there as long as its thread is, and must not stay for good.
-        if place and _loans.is_where_thread_started():
-            place = None
+        place = _loans.place_to_keep()
         if (place is None and _innermost.get() is None) or not _follow_loop(loop):
             task = create_task(loop, *args, **kwargs)
         else:
@@ -216,7 +258,9 @@ def _inheriting(create_task: Function) -> Function:
 
 def let_tasks_inherit(loop_class: Any) -> None:
     loop_class.create_task = _inheriting(loop_class.create_task)
-    loop_class.call_soon_threadsafe = _carrying(loop_class.call_soon_threadsafe, 1)
+    loop_class.call_soon_threadsafe = _carrying(loop_class.call_soon_threadsafe, recording.here)
+    for name in "call_soon", "call_later", "call_at":
+        setattr(loop_class, name, _following(name, getattr(loop_class, name)))
 
 
 def places_of_running_task(frame: FrameType) -> TaskPlaces | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable
 
-from . import _pools
+from . import _loans, _pools
 from ._calls import recording
 
 
@@ -16,7 +16,7 @@ class _Instrument:
         self._places: dict[object, recording.Place] = {}
 
     def task_spawned(self, task: object) -> None:
-        if place := recording.here():
+        if place := _loans.place_to_keep():
             self._places[task] = place
 
     def before_task_step(self, task: object) -> None:
@@ -33,6 +33,8 @@ class _Instrument:
 
 
 def follow_trio(trio: Any) -> None:
+    if not hasattr(trio, "Nursery"):
+        return  # It is a module of the program's own.
     instrument = _Instrument()
 
     def instrumenting(start: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,7 +5,8 @@ foreach name : ['__init__.py', '__main__.py', '_abi.py', '_arguments.py', '_call
     '_compiled.py', '_decorating.py', '_frames.py', '_imports.py', '_pools.py', '_tasks.py',
     '_errors.py', '_figures.py', '_free_threaded.py', '_loader.py', '_metrics.py', '_native.py',
     '_reader.py', '_recording.pyi', '_snapshot.py', '_spans.py', 'py.typed', 'pytest_plugin.py',
-    '_call_window.py', '_loans.py', '_trio.py', '_failures.py', '_pytest_budgets.py']
+    '_call_window.py', '_loans.py', '_trio.py', '_failures.py', '_pytest_budgets.py',
+    '_threads.py']
   package_targets += fs.copyfile(name, install: true, install_dir: package_dir)
 endforeach
 
