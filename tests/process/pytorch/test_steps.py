@@ -135,6 +135,12 @@ def test_what_is_handed_to_a_pool_stays_in_its_spans_and_in_its_forward(play):
     assert paths(snapshot, "part") == {("outer", "torch.forward"): 1, ("torch.forward",): 1}
 
 
+def test_a_thread_that_a_forward_starts_is_part_of_it_until_it_ends(play):
+    snapshot = play("replicas").snapshot()
+    assert paths(snapshot, "torch.forward") == {("outer",): 1, (): 2}
+    assert paths(snapshot, "part") == {("outer", "torch.forward"): 3, ("torch.forward",): 1}
+
+
 def test_numbered_labels_are_bounded_and_crowd_out_no_other(play):
     scene = play("endless_labels")
     assert len(scene.counts()) == 257 and scene.counts()["validate"] == 1

@@ -303,6 +303,40 @@ def pool():
         workers.submit(Labelled(), None).result()
 
 
+def replicas():
+    """As nn.DataParallel runs them, which needs GPUs."""
+    class Replica(nn.Identity):
+        def forward(self, batch):
+            with record_function("part"):
+                return batch
+
+    def start(function, *args):
+        thread = threading.Thread(target=function, args=args)
+        thread.start()
+        return thread
+
+    def serve():
+        turn.wait()
+        Replica()(None)
+
+    class Parallel(nn.Sequential):
+        def forward(self, batch):
+            for thread in [start(replica, batch) for replica in self]:
+                thread.join()
+            start(lambda: start(self[0], batch).join()).join()
+            return start(serve)
+
+    class Waits(nn.Identity):
+        def forward(self, helper):
+            turn.wait()
+            helper.join()
+
+    turn = threading.Barrier(2)
+    with record_function("outer"):
+        helper = Parallel(Replica(), nn.Sequential(Replica()))(None)
+    Waits()(helper)
+
+
 def endless_labels():
     for number in range(300):
         with record_function(f"step {number}"):

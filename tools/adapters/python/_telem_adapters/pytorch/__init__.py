@@ -67,7 +67,8 @@ def _hide_from_compiler(eval_frame: ModuleType) -> None:
             if isinstance(constant, CodeType):
                 hide(constant)
 
-    for module in backward, collectives, compiling, loop, pauses, pools, regions, state, steps:
+    for module in (backward, collectives, compiling, loop, pauses, pools, pools.threads, regions,
+                   state, steps):
         classes = [value for value in vars(module).values() if isinstance(value, type)]
         for owner in [module, *classes]:
             for value in vars(owner).values():

@@ -101,6 +101,8 @@ def _timed(original: Callable[..., Any]) -> Callable[..., Any]:
         steps.before_backward()
         _pass_count += 1
         was_inside = place.is_inside
+        if not was_inside:
+            place.outer_calls += 1
         hooks = None
         slot = begin(timers["torch.backward"])
         _callers.append(place)

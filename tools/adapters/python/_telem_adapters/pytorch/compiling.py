@@ -18,6 +18,8 @@ def _compiling() -> Iterator[None]:
         yield
         return
     thread.place.compiles_inside = thread.place.is_inside
+    if not thread.place.is_inside:
+        thread.place.outer_calls += 1
     slot = begin(timers["torch.compile"])
     try:
         thread.place.is_inside = thread.place.is_in_compiler = True

@@ -47,11 +47,15 @@ def hook_module(module: ModuleType) -> None:
             if self._compiled_call_impl is not None:
                 return self._compiled_call_impl(*args, **kwargs)
             return self._call_impl(*args, **kwargs)
-        steps.before_forward()
-        timer = timers["torch.forward"]
+        if place.started_in and place.works_for_starter():
+            timer = 0
+        else:
+            steps.before_forward()
+            timer = timers["torch.forward"]
         if timer and "torch.forward" not in state.unseen:
             _look_for_direct_forward(sys._getframe().f_back, module.Module)
         slot = begin(timer)
+        place.outer_calls += 1
         try:
             place.is_inside = True
             if self._compiled_call_impl is not None:
@@ -77,6 +81,7 @@ def hook_loader(module: ModuleType) -> None:
         steps.before_batch()
         slot = begin(timers["torch.data"])
         finish = end
+        place.outer_calls += 1
         try:
             place.is_inside = True
             return original(self)

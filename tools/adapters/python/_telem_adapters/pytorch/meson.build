@@ -3,3 +3,5 @@ foreach name : ['__init__.py', 'backward.py', 'collectives.py', 'compiling.py', 
   python_adapter_files += fs.copyfile(name, install: true,
     install_dir: python_adapters_dir / '_telem_adapters/pytorch')
 endforeach
+python_adapter_files += fs.copyfile(meson.project_source_root() / 'tools/python/telem/_threads.py',
+  install: true, install_dir: python_adapters_dir / '_telem_adapters/pytorch')

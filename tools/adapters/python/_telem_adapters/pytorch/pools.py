@@ -1,4 +1,4 @@
-"""What is handed to a ThreadPoolExecutor lies in the spans of whoever handed it over."""
+"""What is handed to a ThreadPoolExecutor or a new thread lies in the spans of its giver."""
 
 from __future__ import annotations
 
@@ -7,11 +7,19 @@ import functools
 import importlib
 import sys
 from types import ModuleType
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 from .. import after_import
 from . import state
 from .state import native, thread
+
+# The build copies it here.
+if TYPE_CHECKING:
+    from telem import _threads as threads
+else:
+    from . import _threads as threads
+
+__all__ = ["hook_pools", "threads"]
 
 MODULE = "concurrent.futures.thread"
 
@@ -29,6 +37,7 @@ def _run_in(context: _Words, is_inside: bool, function: Callable[..., Any], /, *
             **kwargs: Any) -> Any:
     place = thread.place
     entry = native.telem_context_enter(context)
+    place.outer_calls += 1
     try:
         place.is_inside = is_inside
         return function(*args, **kwargs)
@@ -49,13 +58,24 @@ def _hook_submit(module: ModuleType) -> None:
         if not state.is_compiling():
             context = native.telem_context_current()
             if (context.first or context.second) and not _pickles_its_work(self):
-                function = functools.partial(_run_in, context, thread.place.is_inside, function)
+                is_inside = thread.place.is_inside or thread.place.works_for_starter()
+                function = functools.partial(_run_in, context, is_inside, function)
         return original(self, function, *args, **kwargs)
 
     module.ThreadPoolExecutor.submit = submit
 
 
+def _depart(_: object) -> Callable[[], None]:
+    starter = thread.place
+    started_in = (starter, starter.outer_calls) if starter.is_inside else starter.started_in
+
+    def arrive() -> None:
+        thread.place.started_in = started_in
+    return arrive
+
+
 def hook_pools() -> None:
+    threads.follow_threads(native, _depart)
     if MODULE in sys.modules:
         _hook_submit(importlib.import_module(MODULE))  # Another thread may still be importing it.
     else:

@@ -42,6 +42,9 @@ class Place:
     def __init__(self) -> None:
         # A module that is called now is part of something else, and no forward pass.
         self.is_inside = False
+        self.outer_calls = 0  # how often `is_inside` has become true
+        # The place of the thread that started this one while it was inside, and its `outer_calls`.
+        self.started_in: tuple[Place, int] | None = None
         self.is_in_backward = False
         self.is_in_optimizer = False
         self.is_in_collective = False
@@ -53,6 +56,13 @@ class Place:
         self.context: Any = None  # its spans, if it has lent them to a device's thread
         self.ddp_groups: dict[int, Any] = {}  # of each DDP that it has passed through
         self.ddp_wait = NO_SLOT
+
+    def works_for_starter(self) -> bool:
+        """Whether the call that started this thread, such as DataParallel's, is still under way."""
+        if self.started_in is None:
+            return False
+        starter, outer_calls = self.started_in
+        return starter.is_inside and starter.outer_calls == outer_calls
 
 
 class Thread(threading.local):
