@@ -256,7 +256,7 @@ Test(context, past_100000_detached_spans_the_rest_are_counted_and_slots_are_used
     telem_span *spans = calloc(MOST_OPEN + 2, sizeof *spans);
 
     register_all();
-    for (int round = 1; round <= 2; round++) {
+    for (unsigned round = 1; round <= 2; round++) {
         for (size_t i = 0; i < MOST_OPEN + 2; i++)
             spans[i] = telem_span_begin_as(timers[0], TELEM_SPAN_DETACHED);
         cr_assert_eq(telem_snapshot_open_span(own_snapshot(0), 0)->id, spans[0].id);
