@@ -1,6 +1,7 @@
 test_programs += {'fuzz-seed': {'sources': files('seed.c'), 'dependencies': [telemetry_dep, threads_dep]}}
+# The longest timeout starts first, and in a soak this is by far the longest suite.
 pytest_tests += {
-  'fuzz': {'path': meson.current_source_dir(), 'suite': 'proofs', 'timeout': 900,
+  'fuzz': {'path': meson.current_source_dir(), 'suite': 'proofs', 'timeout': 1200,
            'depends': [examples['tensors'], examples['matrices']]},
 }
 
