@@ -37,6 +37,7 @@ def test_figures_match_the_producers_and_move(page, serve, produce, telem):
     wait_until(lambda: any(map(any, server.json("/api/view")["durations"]["percentiles"])))
     page.open(server)
     page.find("#pause").click()
+    page.wait_for_text("#state", "paused")
     # Some point of the history has the new launches alone, and a rate above 0.
     readings = {"rate-chart": [], "percentile-chart": []}
     for chart, seen in readings.items():
@@ -70,12 +71,11 @@ def test_the_stacked_rates_leave_no_kernel_out(page, serve, produce):
 
     def rates_differ_from_zero():
         record("kernel", "k5", 1)
-        return page.script("""
-            if (document.querySelector('#kernels tbody tr:last-child').cells[3].textContent
-                .match(/^[1-9]|^0[.]/)) document.querySelector('#pause').click();
-            return document.querySelector('#state').textContent === 'paused';""")
+        return re.match(r"[1-9]|0\.", page.column("kernels", "Rate")[5])
 
     wait_until(rates_differ_from_zero)
+    page.find("#pause").click()
+    page.wait_for_text("#state", "paused")
     page.find("#rate-chart").send_keys(LEFT)
     tooltip = page.tooltip("rate-chart")
     stacked, listed = tooltip[tooltip.index("2 more") + 1], page.column("kernels", "Rate")[5]

@@ -159,8 +159,9 @@ def test_it_recovers_from_a_button_pressed_while_the_server_is_down(page, serve,
     if button == "#pause":
         page.wait_for_text("#state", "paused")
         page.find(button).click()
+    page.wait_for_text("#state", "running")
     page.wait_for_column("counters", "Total", ["2"])
-    assert page.text("#state") == "running" and not page.find("#notice").is_displayed()
+    assert not page.find("#notice").is_displayed()
     assert all("net::ERR_" in message for message in page.console())
 
 

@@ -105,8 +105,9 @@ def test_template_names_are_told_from_those_out_of_view_too(terminal, producer):
     terminal.tmux("resize-window", "-x", 140, "-y", 24)
     terminal.top()
     terminal.press("5")
-    lines = terminal.expect(f"KERNELS 1-17 of {len(NAMES)}").partition("KERNELS")[2].splitlines()
-    for line, words in zip(lines[1:18], NAMES.values()):
+    # The line on an idle process may take a row, and the screen can be caught half drawn.
+    screen = terminal.expect(rf"^KERNELS 1-1[67] of {len(NAMES)}.*\n(.* 1 ms .*\n){{16}}")
+    for line, words in zip(screen.partition("KERNELS")[2].splitlines()[1:17], NAMES.values()):
         assert all(word in line.partition("  ")[0] for word in words), (line, words)
     terminal.press("/", "*ScanAgent*negate<long>*")
     terminal.expect(r"^KERNELS .*\n.*ScanAgent.*\n\n")
