@@ -8,7 +8,7 @@ import pytest
 from jobs.members import (DOCKER_SHM, MEMBER, MIB, NOBODY, as_root, exact, free_bytes, go_on,
                           job_of, lacking, outcome, snapshot_of, unsanitized)
 from python.interpreter import python
-from support import TELEM, need, run
+from support import TELEM, as_user, need, run
 
 IN_JOB = {"TELEM_JOB": "j"}
 SOAK = os.environ.get("TELEM_SOAK") == "1"
@@ -169,7 +169,7 @@ def test_more_ended_members_than_a_process_has_mappings_can_be_read(spawn, telem
     telem_dir.chmod(0o750)
     start(spawn, "unit", "wait", TELEM_GROUP_READABLE="1")
     run(MEMBER, "in-turn", count - 1, env={**IN_JOB, "TELEM_GROUP_READABLE": "1"}, timeout=None)
-    reader = spawn(TELEM, "snapshot", "job:j", "--csv", "--every", "1h", user=NOBODY, group=0)
+    reader = spawn(*as_user(NOBODY), TELEM, "snapshot", "job:j", "--csv", "--every", "1h")
     assert any(f",units,,,,{count}," in line for line in reader.stdout)
     with open(f"/proc/{reader.pid}/maps") as maps:
         assert sum(".telem" in line for line in maps) < 33000

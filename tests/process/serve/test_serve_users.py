@@ -5,6 +5,7 @@ import os
 import socket
 
 import pytest
+from support import as_user
 
 NOBODY, STRANGER = 65534, 54321
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="acting as other users needs root")
@@ -53,9 +54,7 @@ def test_another_user_is_refused_with_the_way_out(serve, produce, listen, host):
 
 def test_a_users_server_answers_that_user_and_root(serve, telem_dir):
     os.chown(telem_dir, STRANGER, STRANGER)
-    # It keeps the right to read files, for the build may lie in root's home.
-    server = serve(through=["setpriv", f"--reuid={STRANGER}", "--inh-caps=+dac_read_search",
-                            "--ambient-caps=+dac_read_search"])
+    server = serve(through=as_user(STRANGER))
     statuses = [ask(user, "127.0.0.1", server)[0] for user in (STRANGER, 0, NOBODY)]
     assert statuses == [200, 200, 403]
 

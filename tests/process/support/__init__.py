@@ -74,6 +74,12 @@ def stopped(child: "subprocess.Popen[str]") -> Iterator[None]:
         child.send_signal(signal.SIGCONT)
 
 
+def as_user(user: int) -> list[str]:
+    """The start of a command. It keeps the right to read, for the build's folder may be private."""
+    return ["setpriv", f"--reuid={user}", "--inh-caps=+dac_read_search",
+            "--ambient-caps=+dac_read_search"]
+
+
 def need(tool: str) -> str:
     """The path of a program; skips the test if it is not installed."""
     return shutil.which(tool) or pytest.skip(f"{tool} is not installed")
