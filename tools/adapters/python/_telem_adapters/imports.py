@@ -1,4 +1,8 @@
-"""Tells when a module that after_import() awaits has run."""
+"""
+Tells when a module that after_import() awaits has run.
+
+The package `telem` has a hook like this in _imports.py. Each must work where the other is absent.
+"""
 
 from __future__ import annotations
 
